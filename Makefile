@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+VERSION := 0.1.0
+
+CLANG ?= clang-16
+CLANG_FORMAT ?= clang-format-16
+CLANG_TIDY ?= clang-tidy-16
+LLVM_STRIP ?= llvm-strip-16
+BPFTOOL ?= /usr/sbin/bpftool
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+# CI sets WERROR=1. A newer compiler's new warning should not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+AGENT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DEBBTIDE_VERSION='"$(VERSION)"' $(WARNINGS) \
+	-Wmissing-prototypes -Iagent -Iinclude -isystem build/skeleton
+HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS := -lbpf -lelf -lz -levent_core -ljson-c
+
+MACHINE := $(shell uname -m)
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude \
+	-D__TARGET_ARCH_$(subst aarch64,arm64,$(MACHINE:x86_64=x86)) \
+	-idirafter /usr/include/$(MACHINE)-linux-gnu
+
+AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c)
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=build/%.o)
+PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c))
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(patsubst %,build/skeleton/%.skel.h,watch gate_tcp gate_unix)
+UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
+TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard tests/e2e/programs/*.c))
+C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
+SCRIPTS := .ci/run $(wildcard deploy/*.sh tests/*.sh vmtest/*.sh)
+
+.PHONY: all deps demo test test-programs test-unit test-host test-guests bench lint format clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: build/ebbtide
+
+build/ebbtide: $(AGENT_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -static -o $@ $^ $(LIBS)
+
+build/%.o: %.c Makefile | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(AGENT_FLAGS) $(HARDENING) $(CFLAGS) -MD -MP -c -o $@ $<
+
+build/bpf/%.bpf.o: bpf/%.bpf.c Makefile
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+	$(LLVM_STRIP) -g $@
+
+build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp follow seal)
+	$(BPFTOOL) gen object $@ $^
+
+build/skeleton/%.skel.h: build/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+build/sanitized/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(AGENT_FLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sanitized/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka -ljson-c -levent_core
+
+build/tests/e2e/programs/%: build/tests/e2e/programs/%.o $(filter-out %/main.o,$(AGENT_OBJECTS))
+	$(CC) $(CFLAGS) -static -o $@ $^ $(LIBS)
+
+deps:
+	@deploy/install-deps.sh build test lint
+
+demo:
+	@deploy/install-deps.sh build demo
+	@$(MAKE) -s -j$$(nproc) all
+	@PYTHONPATH=tests $(PYTHON) tests/bench/demo.py
+
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+test: TIERS := unit host guests
+test-unit: TIERS := unit
+test-host: TIERS := host
+test-guests: TIERS := guests
+test test-unit test-host test-guests:
+	@deploy/install-deps.sh build test
+	@$(MAKE) -s -j$$(nproc) test-programs
+	@PYTHON=$(PYTHON) tests/run.sh $(TIERS)
+
+bench:
+	@deploy/install-deps.sh build test
+	@$(MAKE) -s -j$$(nproc) all
+	@PYTHONPATH=tests $(PYTHON) tests/bench/latency.py
+
+lint:
+	@deploy/install-deps.sh build lint
+	@$(MAKE) -s $(SKELETONS)
+	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+	@$(MAKE) -s -j$$(nproc) $(addprefix tidy/,$(AGENT_SOURCES) $(BPF_SOURCES))
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 tests
+
+tidy/agent/%:
+	$(CLANG_TIDY) --quiet agent/$* -- $(AGENT_FLAGS) -fno-caret-diagnostics
+
+# BPF programs turn numbers into kernel pointers for a living.
+tidy/bpf/%:
+	$(CLANG_TIDY) --quiet --checks=-performance-no-int-to-ptr bpf/$* -- $(BPF_FLAGS) \
+		-fno-caret-diagnostics
+
+format:
+	$(CLANG_FORMAT) -i $(C_FILES)
+
+clean:
+	$(RM) -r build
+
+-include $(shell find build -name '*.d' 2>/dev/null)

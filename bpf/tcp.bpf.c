@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Census, third pass, over the TCP sockets of one network namespace: listeners first, each socket
+ * under its lock. It also meets those that no file leads to: handshakes, the accept queue, and
+ * closed sockets that are still sending.
+ */
+#include "census.h"
+
+/* A listener renews its overflow stamp once a second; the rest is for the clients' ACKs. */
+#define COOKIE_WINDOW_NS 3000000000ULL
+
+const volatile __u64 jiffy_ns;
+
+/* What a connection inherits from its listener. */
+struct lineage {
+	__u64 cgroup_id;
+	__u32 netns;
+	struct endpoint local;
+};
+
+/* Names the target of a connection that is older than the mark on its listener. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, struct lineage);
+	__type(value, __u64);
+} lineages SEC(".maps");
+
+static __u64 jiffies_ago_ns(__u32 stamp)
+{
+	__s32 ago = (__s32)((__u32)bpf_jiffies64() - stamp);
+
+	return ago > 0 ? ago * jiffy_ns : 0;
+}
+
+static void sock_endpoints(struct sock_common *skc, struct endpoint *local, struct endpoint *peer)
+{
+	*local = endpoint_v4(skc->skc_rcv_saddr, skc->skc_num);
+	*peer = endpoint_v4(skc->skc_daddr, bpf_ntohs(skc->skc_dport));
+	if (bpf_core_field_exists(skc->skc_v6_daddr) && skc->skc_family == AF_INET6) {
+		bpf_core_read(local->addr, sizeof(local->addr), &skc->skc_v6_rcv_saddr);
+		bpf_core_read(peer->addr, sizeof(peer->addr), &skc->skc_v6_daddr);
+	}
+}
+
+static void sock_lineage(struct sock *sk, const struct endpoint *local, struct lineage *lineage)
+{
+	lineage->cgroup_id = BPF_CORE_READ(sk, sk_cgrp_data.cgroup, kn, id);
+	lineage->netns = BPF_CORE_READ(sk, __sk_common.skc_net.net, ns.inum);
+	lineage->local = *local;
+}
+
+static __u64 lineage_target(struct lineage lineage)
+{
+	__u64 *target = bpf_map_lookup_elem(&lineages, &lineage);
+
+	if (!target) {
+		lineage.local = endpoint_wildcard(&lineage.local);
+		target = bpf_map_lookup_elem(&lineages, &lineage);
+	}
+	if (!target) {
+		/* IPv4 through a dual-stack listener. */
+		lineage.local.addr[2] = 0;
+		target = bpf_map_lookup_elem(&lineages, &lineage);
+	}
+	return target ? *target : 0;
+}
+
+static struct conn *conn_adopt(struct tcp_sock *tp, __u64 target)
+{
+	struct counts *counts = target_counts(target);
+	struct conn *conn;
+
+	if (!counts)
+		return NULL;
+	conn = conn_create(tp);
+	if (!conn) {
+		counts->lost++;
+		return NULL;
+	}
+	conn->target = target;
+	conn->missed_look = 0;
+	return conn;
+}
+
+/* The state of a socket that some target serves on, or NULL. */
+static struct conn *conn_claim(struct tcp_sock *tp, const struct lineage *lineage)
+{
+	struct sock *sk = (struct sock *)tp;
+	__u64 inode = sock_inode(sk);
+	struct holding *held = bpf_map_lookup_elem(&holdings, &inode);
+	struct conn *conn = conn_find(tp);
+
+	if (held && held->look == look) {
+		bool serves = conn || sock_serves(sk) || lineage_target(*lineage);
+
+		return serves ? conn_adopt(tp, held->target) : NULL;
+	}
+	if (!conn && sk->__sk_common.skc_state != BPF_TCP_LISTEN)
+		conn = conn_adopt(tp, lineage_target(*lineage));
+	if (!conn)
+		return NULL;
+
+	/* Accepted since the second pass, or by an outsider who shares the listener: see next time.
+	 */
+	if (inode) {
+		if (conn->missed_look && conn->missed_look != look)
+			conn->target = 0;
+		conn->missed_look = look;
+	}
+	return conn->target ? conn : NULL;
+}
+
+/* Asks the agent to put the packet hooks on that cgroup too. */
+static bool report_origin(struct bpf_iter_meta *meta, struct sock *sk, __u64 origin,
+			  struct finding *found)
+{
+	static __u64 last_look, last_target, last_origin;
+	__u64 target = found->target;
+
+	if (origin == target ||
+	    (last_look == look && last_target == target && last_origin == origin))
+		return true;
+	if (sock_birth_target(sk) != target) {
+		found->type = FOUND_ORIGIN;
+		found->origin.cgroup_id = origin;
+		if (!report(meta, found))
+			return false;
+	}
+	last_look = look;
+	last_target = target;
+	last_origin = origin;
+	return true;
+}
+
+static bool listener_sends_cookies(struct tcp_sock *tp)
+{
+	struct sock_reuseport *group = ((struct sock *)tp)->sk_reuseport_cb;
+	__u32 stamp = group ? group->synq_overflow_ts : (__u32)tp->rx_opt.ts_recent_stamp;
+
+	return stamp && ((__u32)bpf_jiffies64() - stamp) * jiffy_ns < COOKIE_WINDOW_NS;
+}
+
+static bool report_listener(struct bpf_iter_meta *meta, struct tcp_sock *tp,
+			    const struct lineage *lineage, struct finding *found)
+{
+	struct found_listener *listener = &found->listener;
+	struct sock_common *skc = (struct sock_common *)tp;
+
+	found->type = FOUND_LISTENER;
+	listener->is_unix = false;
+	listener->inode = sock_inode((struct sock *)tp);
+	listener->ref.cookie = bpf_get_socket_cookie(tp);
+	listener->ref.cookie_kaddr = (__u64)&skc->skc_cookie;
+	listener->ref.state_kaddr = (__u64)&skc->skc_state;
+	listener->at = lineage->local;
+	listener->netns = lineage->netns;
+	listener->ifindex = skc->skc_bound_dev_if;
+	listener->v6_only = BPF_CORE_READ_BITFIELD_PROBED(skc, skc_ipv6only);
+	listener->sends_cookies = listener_sends_cookies(tp);
+	return report(meta, found);
+}
+
+/*
+ * For bytes that went out unseen by the hook: before we came, or where it cannot be attached. When
+ * both sides spoke in one jiffy, the last window update tells whether the client's latest segment
+ * was a bare ACK, which means that it has had a reply.
+ */
+static void conn_guess(struct conn *conn, struct tcp_sock *tp)
+{
+	__u32 heard = ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime;
+	__s32 client_lead = (__s32)(heard - tp->lsndtime);
+	bool owed = client_lead > 0 || (client_lead == 0 && tp->snd_wl1 != tp->rcv_nxt);
+
+	conn->answered_bytes = owed ? 0 : tp->bytes_received;
+	conn->segs_seen = tp->data_segs_out;
+	conn->busy_since_ns = 0;
+	conn->guessed = true;
+	target_mark_active(conn->target, bpf_ktime_get_ns() - jiffies_ago_ns(tp->lsndtime));
+}
+
+/* WORK_KINDS if it is quiet. */
+static enum work_kind conn_work(const struct conn *conn, struct tcp_sock *tp)
+{
+	struct sock *sk = (struct sock *)tp;
+	__u32 state = sk->__sk_common.skc_state;
+	bool sent_fin = state != BPF_TCP_ESTABLISHED && state != BPF_TCP_CLOSE_WAIT &&
+			state != BPF_TCP_SYN_RECV;
+
+	if (!sk->sk_socket && !sent_fin)
+		return WORK_QUEUED;
+	if (!sent_fin && (conn_owes_reply(conn, tp->bytes_received, state) ||
+			  (__s32)(tp->rcv_nxt - tp->copied_seq) > tcp_got_fin(state)))
+		return WORK_REQUEST;
+	return tp->write_seq - tp->snd_una > sent_fin ? WORK_RESPONSE : WORK_KINDS;
+}
+
+static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, struct conn *conn,
+			     struct tcp_sock *tp, struct finding *found)
+{
+	const struct orders *orders = target_orders(conn->target);
+	__u32 heard = ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime;
+	bool has_file = ((struct sock *)tp)->sk_socket;
+	__u64 now_ns = bpf_ktime_get_ns();
+	enum work_kind kind;
+	bool unverified;
+
+	if (conn->segs_seen != tp->data_segs_out)
+		conn_guess(conn, tp);
+	kind = conn_work(conn, tp);
+	unverified = kind == WORK_KINDS && conn->guessed && has_file;
+	if (unverified && orders && orders->unverified_holds)
+		kind = WORK_UNVERIFIED;
+
+	if (kind == WORK_KINDS) {
+		conn->busy_since_ns = 0;
+	} else {
+		conn->busy_since_ns = conn->busy_since_ns ?: now_ns - jiffies_ago_ns(heard);
+		found->work.kind = kind;
+		found->work.age_ns = now_ns - conn->busy_since_ns;
+		if (!report_work(meta, counts, found))
+			return;
+	}
+	counts->blind[BLIND_TCP] += unverified;
+	counts->connections += has_file || kind == WORK_QUEUED;
+}
+
+/* It will complete whatever the gate does. TCP_DEFER_ACCEPT keeps silent clients here too. */
+static void count_handshake(struct bpf_iter_meta *meta, struct tcp_request_sock *request,
+			    struct finding *found)
+{
+	struct sock *listener =
+		BPF_CORE_READ((struct sock_common___request *)request, skc_listener);
+	struct lineage lineage;
+	struct counts *counts;
+
+	sock_lineage(listener, &found->work.local, &lineage);
+	found->target = lineage_target(lineage);
+	found->work.kind = WORK_HANDSHAKE;
+	if (request->snt_synack)
+		found->work.age_ns = bpf_ktime_get_ns() - request->snt_synack * 1000;
+	counts = target_counts(found->target);
+	if (counts)
+		report_work(meta, counts, found);
+}
+
+SEC("iter/tcp")
+int census_tcp(struct bpf_iter__tcp *ctx)
+{
+	struct sock_common *skc = ctx->sk_common;
+	struct tcp_request_sock *request;
+	struct finding found = {};
+	struct lineage lineage;
+	struct counts *counts;
+	struct tcp_sock *tp;
+	struct conn *conn;
+	bool listens;
+
+	if (!skc || skc->skc_state == BPF_TCP_TIME_WAIT)
+		return 0;
+	sock_endpoints(skc, &found.work.local, &found.work.peer);
+
+	request = bpf_skc_to_tcp_request_sock(skc);
+	if (request) {
+		count_handshake(ctx->meta, request, &found);
+		return 0;
+	}
+	tp = bpf_skc_to_tcp_sock(skc);
+	if (!tp)
+		return 0;
+
+	listens = skc->skc_state == BPF_TCP_LISTEN;
+	sock_lineage((struct sock *)tp, &found.work.local, &lineage);
+	conn = conn_claim(tp, &lineage);
+	counts = conn ? target_counts(conn->target) : NULL;
+	if (!counts) {
+		if (listens && BPF_CORE_READ_BITFIELD_PROBED(skc, skc_reuseport))
+			report_listener(ctx->meta, tp, &lineage, &found);
+		return 0;
+	}
+	found.target = conn->target;
+	if (!report_origin(ctx->meta, (struct sock *)tp, lineage.cgroup_id, &found))
+		return 0;
+
+	if (!listens) {
+		count_connection(ctx->meta, counts, conn, tp, &found);
+		return 0;
+	}
+	if (bpf_map_update_elem(&lineages, &lineage, &found.target, BPF_ANY))
+		counts->lost++;
+	/* A client that was sent a cookie leaves no trace here, yet believes it is connected. */
+	if (report_listener(ctx->meta, tp, &lineage, &found) && listener_sends_cookies(tp)) {
+		found.work = (struct found_work){ .kind = WORK_HANDSHAKE, .local = lineage.local };
+		report_work(ctx->meta, counts, &found);
+	}
+	return 0;
+}

@@ -1,0 +1,46 @@
+#!/bin/bash
+# install-deps.sh SET...: installs the Debian 12 packages that those sets need and that are missing.
+set -euo pipefail
+
+declare -A sets=(
+	[build]='gcc make libc6-dev clang-16 llvm-16 bpftool libbpf-dev libelf-dev zlib1g-dev
+		libevent-dev libjson-c-dev'
+	[demo]='python3 nginx'
+	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm iproute2
+		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils'
+	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8'
+)
+
+missing=()
+for set in "$@"; do
+	for package in ${sets[$set]}; do
+		status=$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) || true
+		[ "$status" = installed ] || missing+=("$package")
+	done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+	echo "$0: this is not Debian; carrying on, but these or their like are needed: ${missing[*]}" >&2
+	exit 0
+fi
+
+as_root=()
+[ "$(id -u)" = 0 ] || as_root=(sudo)
+echo "Installing ${missing[*]}"
+
+# Debian starts a server as soon as it is installed, on its public port. We want only the programs.
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ]; then
+	trap '"${as_root[@]}" rm -f $policy' EXIT
+	printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install /dev/stdin $policy
+fi
+"${as_root[@]}" apt-get -qq update
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+	apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+
+for package in "${missing[@]}"; do
+	case $package in
+	nginx | php*-fpm) "${as_root[@]}" update-rc.d "$package" disable ;;
+	esac
+done

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the agent and the two gate objects share. */
+#pragma once
+
+#include <linux/types.h>
+
+#define GATE_DOORS_MAX 1024
+#define DOOR_LISTENERS_MAX 16
+
+/* The one value of the `latch` map, which all the gate programs of a target share. */
+enum latch { LATCH_OPEN, LATCH_CLOSED };
+
+/* Enough to tell, with no agent running, whether a socket is still listening. */
+struct listener_ref {
+	__u64 cookie;
+	__u64 cookie_kaddr;
+	__u64 state_kaddr;
+};
+
+/* An address that is refused while one of its listeners lives. With none, it is let through. */
+struct door {
+	__u32 ifindex; /* 0: any */
+	__u32 listener_count;
+	struct listener_ref listeners[DOOR_LISTENERS_MAX];
+};
+
+_Static_assert(sizeof(struct door) == 8 + 24 * DOOR_LISTENERS_MAX, "ABI");

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the agent and the watch object share. A target is named by its cgroup id. */
+#pragma once
+
+#include "abi/endpoint.h"
+#include "abi/gate.h"
+
+#define TARGETS_MAX 4096
+#define TARGET_DEPTH_MAX 32
+#define SOCKETS_MAX 262144
+#define SYSCALLS_MAX 512
+
+/* Everything that holds a drain is of one of these kinds. */
+enum work_kind {
+	WORK_REQUEST, /* the client spoke last, or its bytes are unread */
+	WORK_RESPONSE, /* written, and not yet acknowledged */
+	WORK_QUEUED, /* in an accept queue */
+	WORK_HANDSHAKE,
+	WORK_UNIX, /* an accepted Unix connection, presumed busy */
+	WORK_SYSCALL,
+	WORK_UNVERIFIED, /* only under orders.unverified_holds */
+	WORK_KINDS
+};
+
+/* Things that look quiet, with no proof that they are. */
+enum blind_spot { BLIND_TCP, BLIND_UNIX, BLIND_UDP, BLIND_IO_URING, BLIND_SPOTS };
+
+enum syscall_class {
+	SYSCALL_PARKED,
+	SYSCALL_WORKS,
+	SYSCALL_WORKS_ON_FD, /* always work; the first argument names the file */
+	SYSCALL_MOVES_BYTES, /* work if the first argument is a stored file */
+};
+
+/* Agent to kernel, in the `targets` map. */
+struct orders {
+	__u64 unix_busy_ns;
+	__u64 signalled_ns;
+	__u8 unverified_holds;
+	__u8 hold_syns;
+	__u8 sealed;
+	__u8 unused[5];
+};
+
+struct counts {
+	__u32 work[WORK_KINDS];
+	__u32 blind[BLIND_SPOTS];
+	__u32 connections;
+	__u32 processes;
+	__u32 lost; /* sockets that could not be given state */
+};
+
+/* Kernel to agent, in the `tallies` map. Each look counts from zero, so nothing can drift. */
+struct tally {
+	__u64 active_ns; /* the latest reply, however short its request was */
+	__u64 look; /* that `counts` belong to */
+	struct counts counts;
+};
+
+struct found_process {
+	__u32 pid;
+};
+
+/* A network namespace in which the target serves, and one descriptor that leads there. */
+struct found_netns {
+	__u32 inode;
+	__u32 pid;
+	__u32 fd;
+};
+
+/* A cgroup outside the target that some of its sockets were made in. */
+struct found_origin {
+	__u64 cgroup_id;
+};
+
+struct found_listener {
+	__u64 inode;
+	struct listener_ref ref;
+	struct endpoint at;
+	__u32 netns;
+	__u32 ifindex;
+	__u8 is_unix; /* then only the inode is set */
+	__u8 v6_only;
+	__u8 sends_cookies;
+	__u8 unused;
+};
+
+struct found_work {
+	__u64 age_ns;
+	__u32 kind;
+	__u32 count; /* more than 1 for a Unix accept queue */
+	__u32 pid; /* the thread, or the Unix client */
+	__s32 syscall; /* -1: none */
+	struct endpoint peer;
+	struct endpoint local; /* port 0: not TCP */
+	char comm[16];
+	char name[112]; /* the file or the Unix address */
+};
+
+enum finding_type { FOUND_PROCESS, FOUND_NETNS, FOUND_ORIGIN, FOUND_LISTENER, FOUND_WORK };
+
+/* The iterators' output: the details behind the counts. */
+struct finding {
+	__u64 target; /* 0: somebody else's listener that may share a port */
+	__u64 type;
+	union {
+		struct found_process process;
+		struct found_netns netns;
+		struct found_origin origin;
+		struct found_listener listener;
+		struct found_work work;
+	};
+};
+
+_Static_assert(sizeof(struct orders) == 24, "ABI");
+_Static_assert(sizeof(struct tally) == 72, "ABI");
+_Static_assert(sizeof(struct finding) == 208, "ABI");
