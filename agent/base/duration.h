@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Durations and moments are nanoseconds; moments are on CLOCK_MONOTONIC, as in BPF. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+#define MS_NS 1000000ULL
+#define SECOND_NS 1000000000ULL
+#define FOREVER UINT64_MAX
+#define DURATION_MAX_NS (365ULL * 24 * 3600 * SECOND_NS)
+
+/* "30", "500ms", "1.5s", "1m 30s", "infinity". -EINVAL, or -ERANGE past DURATION_MAX_NS. */
+int duration_parse(const char *text, uint64_t *ns);
+
+/* For people: "40ms", "7.1s", "4m55s". */
+struct phrase duration_phrase(uint64_t ns);
+
+uint64_t clock_now_ns(void);
+
+static inline uint64_t time_after(uint64_t moment_ns, uint64_t duration_ns)
+{
+	return duration_ns > FOREVER - moment_ns ? FOREVER : moment_ns + duration_ns;
+}
+
+/* 0 once it has passed. */
+static inline uint64_t time_until(uint64_t moment_ns, uint64_t now_ns)
+{
+	if (moment_ns == FOREVER)
+		return FOREVER;
+	return moment_ns > now_ns ? moment_ns - now_ns : 0;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Lines for stderr. Each is escaped here, so callers may put anybody's text in one. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF(format_arg) __attribute__((format(printf, (format_arg), (format_arg) + 1)))
+
+void log_set_quiet(bool quiet);
+
+/* Progress and warnings. Dropped if stderr is full: no deadline waits for a reader. */
+PRINTF(1) void log_note(const char *format, ...);
+
+PRINTF(1) void log_error(const char *format, ...);
+
+/*
+ * The function that knows why something failed writes the message, once, with fail(); its callers
+ * pass the negative errno up, and whoever talks to the user prints failure_text().
+ */
+PRINTF(1) void failure_set(const char *format, ...);
+const char *failure_text(void);
+
+#define fail(error, ...)                  \
+	({                                \
+		int error_ = (error);     \
+		failure_set(__VA_ARGS__); \
+		error_ < 0 ? error_ : -1; \
+	})

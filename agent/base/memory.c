@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/memory.h"
+
+#include <stdbool.h>
+
+#include "base/log.h"
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		log_error("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	return allocated;
+}
+
+void *vector_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes)
+{
+	if (count < *capacity)
+		return items;
+	*capacity = *capacity ? *capacity * 2 : 8;
+	return must(reallocarray(items, *capacity, item_bytes));
+}
+
+bool ids_contain(const struct ids *ids, unsigned long long id)
+{
+	vector_each(each, ids)
+		if (*each == id)
+			return true;
+	return false;
+}
+
+void ids_free(struct ids *ids)
+{
+	vector_free(ids);
+}

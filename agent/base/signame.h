@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include "base/text.h"
+
+/* "TERM", "sigterm", "15", "RTMIN+3". Returns the number, or -EINVAL. */
+int signal_parse(const char *text);
+
+/* "SIGTERM" */
+struct phrase signal_name(int number);

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+#define WORD_MAX 32
+
+struct phrase phrase(const char *format, ...)
+{
+	struct phrase result;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(result.text, sizeof(result.text), format, args);
+	va_end(args);
+	return result;
+}
+
+struct phrase counted(size_t count, const char *noun)
+{
+	const char *plural = text_ends_with(noun, "s") ? "es" : "s";
+
+	return phrase("%zu %s%s", count, noun, count == 1 ? "" : plural);
+}
+
+/* Returns the character's length, or 0. A static binary has no UTF-8 locale for mbrtowc(). */
+static size_t utf8_decode(const unsigned char *bytes, uint32_t *code)
+{
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[0] << 24));
+
+	*code = bytes[0] & (0x7f >> length);
+	if (length == 0)
+		return 1;
+	if (length == 1 || length > 4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3f);
+	}
+	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+static bool steers_terminal(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code <= 0x9f) ||
+	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+static char *text_escape(const char *text, bool for_terminal)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	char *escaped = must(malloc(strlen(text) * 4 + 1));
+	char *end = escaped;
+
+	while (*bytes) {
+		uint32_t code;
+		size_t length = utf8_decode(bytes, &code);
+
+		if (!length || (for_terminal && steers_terminal(code))) {
+			end += sprintf(end, "\\x%02x", *bytes++);
+		} else {
+			end = mempcpy(end, bytes, length);
+			bytes += length;
+		}
+	}
+	*end = '\0';
+	return escaped;
+}
+
+char *text_for_json(const char *bytes)
+{
+	return text_escape(bytes, false);
+}
+
+char *text_for_terminal(const char *bytes)
+{
+	return text_escape(bytes, true);
+}
+
+char *text_trimmed(const char *text)
+{
+	size_t length;
+
+	while (isspace((unsigned char)*text))
+		text++;
+	length = strlen(text);
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	return must(strndup(text, length));
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+
+	return length >= tail && !strcmp(text + length - tail, suffix);
+}
+
+bool text_to_number(const char *text, unsigned long long max, unsigned long long *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno && *number <= max;
+}
+
+/* Levenshtein, a row at a time. */
+static size_t edit_distance(const char *typed, const char *word)
+{
+	size_t length = strnlen(word, WORD_MAX), row[WORD_MAX + 1];
+
+	for (size_t j = 0; j <= WORD_MAX; j++)
+		row[j] = j;
+	for (; *typed; typed++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t replace = diagonal + (tolower((unsigned char)*typed) != word[j - 1]);
+
+			diagonal = row[j];
+			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate)
+{
+	size_t distance = edit_distance(suggestion->typed, candidate);
+
+	if (distance > 2 || distance * 2 > strlen(candidate))
+		return;
+	if (!suggestion->best || distance < suggestion->distance) {
+		suggestion->best = candidate;
+		suggestion->distance = distance;
+	}
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/log.h"
+
+/* A short string by value, so that it can be formatted inside an argument list. */
+struct phrase {
+	char text[256];
+};
+
+PRINTF(1) struct phrase phrase(const char *format, ...);
+
+/* "1 request", "2 requests", "2 processes". */
+struct phrase counted(size_t count, const char *noun);
+
+/* Both return a copy for the caller to free, with \xNN for each byte that is not UTF-8. */
+char *text_for_json(const char *bytes);
+/* Control characters too, and those that reorder a line. */
+char *text_for_terminal(const char *bytes);
+
+/* A copy without surrounding white space, such as the CR of a script saved on Windows. */
+char *text_trimmed(const char *text);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* A whole decimal number from 0 to `max`, and nothing else. */
+bool text_to_number(const char *text, unsigned long long max, unsigned long long *number);
+
+/* Finds the word that a typo was meant to be: offer it each candidate, then read `best`. */
+struct suggestion {
+	const char *typed;
+	const char *best; /* NULL: nothing is near */
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);

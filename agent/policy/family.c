@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "policy/family.h"
+
+#include <string.h>
+
+#include "base/auto.h"
+
+void family_free(struct family *family)
+{
+	vector_free(family);
+}
+
+static int by_pid(const void *left, const void *right)
+{
+	return ((const struct process *)left)->pid - ((const struct process *)right)->pid;
+}
+
+void family_sort(struct family *family)
+{
+	if (family->count)
+		qsort(family->items, family->count, sizeof(*family->items), by_pid);
+}
+
+struct process *family_find(const struct family *family, pid_t pid)
+{
+	struct process key = { .pid = pid };
+
+	if (!family->count)
+		return NULL;
+	return bsearch(&key, family->items, family->count, sizeof(key), by_pid);
+}
+
+bool family_has(const struct family *family, const struct process *process)
+{
+	const struct process *found = family_find(family, process->pid);
+
+	return found && found->start_ticks == process->start_ticks;
+}
+
+/* The list was not read in one instant, so a reused pid could close a loop: bound the walk. */
+#define each_ancestor(above, family, process) \
+	for (size_t steps_ = (family)->count; \
+	     steps_ && ((above) = family_find(family, ((above) ?: (process))->parent)); steps_--)
+
+void family_spare(struct family *family, pid_t caller)
+{
+	struct process *process = family_find(family, caller), *above = NULL;
+
+	if (!process)
+		return;
+	process->spared = true;
+	each_ancestor(above, family, process) {
+		if (!above->is_shell)
+			return;
+		above->spared = true;
+	}
+}
+
+size_t family_count_spared(const struct family *family)
+{
+	size_t count = 0;
+
+	vector_each(process, family)
+		count += process->spared;
+	return count;
+}
+
+bool family_descends(const struct family *family, const struct process *process, pid_t ancestor)
+{
+	const struct process *above = NULL;
+
+	each_ancestor(above, family, process)
+		if (above->pid == ancestor)
+			return true;
+	return process->pid == ancestor;
+}
+
+static bool is_main(const struct family *family, const struct process *process)
+{
+	const struct process *above = NULL;
+
+	each_ancestor(above, family, process)
+		if (!above->is_shell && !above->spared)
+			return false;
+	return !process->is_shell;
+}
+
+void family_mains(const struct family *family, struct family *mains)
+{
+	vector_each(process, family)
+		if (!process->spared && is_main(family, process))
+			vector_append(mains, *process);
+	if (mains->count)
+		return;
+	vector_each(process, family)
+		if (!process->spared)
+			vector_append(mains, *process);
+}
+
+bool program_is_shell(const char *path)
+{
+	static const char *const shells[] = { "sh",   "ash",  "dash",  "bash", "rbash",
+					      "zsh",  "ksh",  "ksh93", "mksh", "csh",
+					      "tcsh", "fish", "hush" };
+	const char *name = basename(path);
+	size_t length;
+
+	/* A login shell is "-bash"; one that an upgrade has replaced is "bash (deleted)". */
+	name += *name == '-';
+	length = strcspn(name, " ");
+	for (size_t i = 0; i < ARRAY_SIZE(shells); i++)
+		if (strlen(shells[i]) == length && !strncmp(name, shells[i], length))
+			return true;
+	return false;
+}

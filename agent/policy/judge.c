@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "policy/judge.h"
+
+#include <sys/param.h>
+
+#include "base/duration.h"
+
+#define LOOK_GAP_MIN_NS (10 * MS_NS)
+#define LOOK_GAP_MAX_NS (100 * MS_NS)
+#define LOOKS_PER_SETTLE 5
+/* Looking may take this share of a core at most, however short the settle time. */
+#define LOOK_DUTY_DIVISOR 4
+#define KILL_AFTER_MIN_NS (10 * SECOND_NS)
+
+struct judge judge_new(const struct options *options, uint64_t asked_ns)
+{
+	return (struct judge){
+		.settle_ns = options->settle_ns,
+		.earliest_ns = time_after(asked_ns, options->min_wait_ns),
+		.deadline_ns = time_after(asked_ns, options->timeout_ns),
+		.quiet_since_ns = FOREVER,
+	};
+}
+
+static uint64_t judge_drained_ns(const struct judge *judge)
+{
+	return MAX(time_after(judge->quiet_since_ns, judge->settle_ns), judge->earliest_ns);
+}
+
+enum verdict judge_look(struct judge *judge, const struct snapshot *seen)
+{
+	bool idle = !seen->incomplete && snapshot_inflight(seen) == 0;
+
+	if (!idle)
+		judge->quiet_since_ns = FOREVER;
+	else if (judge->quiet_since_ns == FOREVER)
+		judge->quiet_since_ns = seen->taken_ns;
+	else
+		judge->quiet_since_ns = MAX(judge->quiet_since_ns, seen->active_ns);
+
+	if (seen->taken_ns >= judge_drained_ns(judge))
+		return VERDICT_DRAINED;
+	if (seen->taken_ns < judge->deadline_ns)
+		return VERDICT_WAIT;
+	return idle && judge->gate_closed ? VERDICT_DRAINED : VERDICT_TIMED_OUT;
+}
+
+uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns)
+{
+	uint64_t gap_ns = MIN(judge->settle_ns / LOOKS_PER_SETTLE, LOOK_GAP_MAX_NS);
+
+	gap_ns = MAX(gap_ns, MAX(LOOK_GAP_MIN_NS, cost_ns * (LOOK_DUTY_DIVISOR - 1)));
+	return MIN(now_ns + gap_ns, MIN(judge_drained_ns(judge), judge->deadline_ns));
+}
+
+uint64_t judge_kill_ns(const struct judge *judge, const struct options *options, uint64_t now_ns)
+{
+	if (options->given[OPTION_KILL_AFTER])
+		return time_after(now_ns, options->kill_after_ns);
+	return MAX(judge->deadline_ns, now_ns + KILL_AFTER_MIN_NS);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Has it drained, and when is the next look due? Time is an argument: nothing here has a clock. */
+#pragma once
+
+#include "policy/options.h"
+#include "policy/snapshot.h"
+
+enum verdict { VERDICT_WAIT, VERDICT_DRAINED, VERDICT_TIMED_OUT };
+
+struct judge {
+	uint64_t settle_ns;
+	uint64_t earliest_ns;
+	uint64_t deadline_ns;
+	bool gate_closed; /* nothing new can connect */
+	uint64_t quiet_since_ns; /* FOREVER while it is busy */
+};
+
+/* The rule of a drain that was asked for at `asked_ns`. Settling starts afresh. */
+struct judge judge_new(const struct options *options, uint64_t asked_ns);
+
+enum verdict judge_look(struct judge *judge, const struct snapshot *seen);
+
+/* `cost_ns` is what the latest look took. */
+uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns);
+
+/* The moment for SIGKILL, if the stop signal is sent now. */
+uint64_t judge_kill_ns(const struct judge *judge, const struct options *options, uint64_t now_ns);

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <string.h>
+
+#include "policy/options.h"
+
+#define FOR(verb) (1U << VERB_##verb)
+#define FOR_SIGNALS (FOR(STOP) | FOR(RUN))
+#define FOR_GUARDED (FOR(STOP) | FOR(WAIT) | FOR(SUSPEND))
+#define FOR_DRAINS (FOR_GUARDED | FOR(RUN))
+#define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS))
+#define FOR_ALL ((1U << VERBS) - 1)
+
+#define AT(field) offsetof(struct options, field)
+
+const char *const verb_names[VERBS] = {
+	[VERB_STOP] = "stop",	    [VERB_WAIT] = "wait",     [VERB_RUN] = "run",
+	[VERB_SUSPEND] = "suspend", [VERB_RESUME] = "resume", [VERB_STATUS] = "status",
+	[VERB_DOCTOR] = "doctor",
+};
+
+/* clang-format off */
+const struct option_spec option_specs[OPTIONS] = {
+	[OPTION_CGROUP] = { "cgroup", TYPE_TEXT, FOR_TARGETS, AT(cgroup), "PATH",
+		"target: a cgroup v2, as a file path or from the cgroup root" },
+	[OPTION_PID] = { "pid", TYPE_PID, FOR_TARGETS, AT(pid), "N",
+		"target: the cgroup of that process" },
+	[OPTION_SELF] = { "self", TYPE_SWITCH, FOR_TARGETS, AT(self), NULL,
+		"target: the cgroup that this command runs in" },
+	[OPTION_ALL] = { "all", TYPE_SWITCH, FOR(RESUME), AT(all), NULL,
+		"target: everything that is suspended or left gated" },
+	[OPTION_BROAD] = { "broad", TYPE_SWITCH, FOR_GUARDED | FOR(RESUME) | FOR(STATUS), AT(broad), NULL,
+		"allow a slice, a login session, or more than --pid's own tree" },
+	[OPTION_TIMEOUT] = { "timeout", TYPE_LIMIT, FOR_DRAINS, AT(timeout_ns), "D",
+		"the longest wait for the drain, or infinity (300s)" },
+	[OPTION_ON_TIMEOUT] = { "on-timeout", TYPE_CHOICE, FOR_DRAINS, AT(on_timeout), "force|leave|abort",
+		"then: signal and kill (stop, run), stay gated (suspend), reopen (wait)" },
+	[OPTION_NOW] = { "now", TYPE_SWITCH, FOR_SIGNALS, AT(now), NULL,
+		"skip the wait" },
+	[OPTION_GATE] = { "gate", TYPE_CHOICE, FOR_DRAINS, AT(gate), "refuse|open",
+		"what new connections meet meanwhile (refuse; open for wait)" },
+	[OPTION_SETTLE] = { "settle", TYPE_DURATION, FOR_DRAINS, AT(settle_ns), "D",
+		"how long nothing must be in flight (1s; 2s with the gate open)" },
+	[OPTION_MIN_WAIT] = { "min-wait", TYPE_DURATION, FOR_DRAINS, AT(min_wait_ns), "D",
+		"never finish sooner (0)" },
+	[OPTION_UNVERIFIED] = { "unverified", TYPE_CHOICE, FOR_DRAINS | FOR(STATUS), AT(unverified), "report|wait",
+		"whether a quiet connection of unknown state holds the drain (report)" },
+	[OPTION_UNIX_BUSY] = { "unix-busy", TYPE_LIMIT, FOR_DRAINS | FOR(STATUS), AT(unix_busy_ns), "D",
+		"how long a quiet, accepted Unix connection counts as work (15s)" },
+	[OPTION_SIGNAL] = { "signal", TYPE_SIGNAL, FOR_SIGNALS, AT(signal), "SIG",
+		"the stop signal, by name or number (TERM)" },
+	[OPTION_SIGNAL_TO] = { "signal-to", TYPE_CHOICE, FOR_SIGNALS, AT(signal_to), "main|all",
+		"the topmost processes that are not shells first, or all at once (main)" },
+	[OPTION_KILL_AFTER] = { "kill-after", TYPE_LIMIT, FOR_SIGNALS, AT(kill_after_ns), "D",
+		"from the signal to SIGKILL, or infinity (the rest of the timeout, at least 10s)" },
+	[OPTION_REASON] = { "reason", TYPE_TEXT, FOR_DRAINS, AT(reason), "TEXT",
+		"why; shown by status and in the report" },
+	[OPTION_JSON] = { "json", TYPE_SWITCH, FOR_ALL, AT(json), NULL,
+		"print the result as one line of JSON" },
+	[OPTION_QUIET] = { "quiet", TYPE_SWITCH, FOR_ALL, AT(quiet), NULL,
+		"print nothing but errors and what --json asks for" },
+};
+/* clang-format on */
+
+int verb_find(const char *name)
+{
+	for (int verb = 0; verb < VERBS; verb++)
+		if (!strcmp(name, verb_names[verb]))
+			return verb;
+	return -1;
+}
+
+int option_find(const char *name)
+{
+	for (int id = 0; id < OPTIONS; id++)
+		if (!strcmp(name, option_specs[id].name))
+			return id;
+	return -1;
+}

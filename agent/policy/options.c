@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "policy/options.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/auto.h"
+#include "base/duration.h"
+#include "base/signame.h"
+
+#define TEXT_MAX_BYTES 4095
+
+static int choice_find(const char *choices, const char *text)
+{
+	for (int index = 0; *choices; index++) {
+		size_t length = strcspn(choices, "|");
+
+		if (length == strlen(text) && !strncasecmp(choices, text, length))
+			return index;
+		choices += length + (choices[length] == '|');
+	}
+	return -1;
+}
+
+static int refuse(const struct option_spec *spec, const char *text, const char *advice)
+{
+	return fail(-EINVAL, "--%s cannot be '%.80s': %s", spec->name, text, advice);
+}
+
+static int duration_set(const struct option_spec *spec, const char *text, uint64_t *ns)
+{
+	int err = duration_parse(text, ns);
+
+	if (err == -ERANGE)
+		return refuse(spec, text, "the longest duration is 365 days");
+	if (err)
+		return refuse(spec, text, "write a duration such as 30, 500ms, 1.5s or 1m30s");
+	if (*ns == FOREVER && spec->type != TYPE_LIMIT)
+		return refuse(spec, text, "no drain would ever end; write a duration such as 2s");
+	return 0;
+}
+
+int options_set(struct options *options, enum option_id id, const char *text)
+{
+	const struct option_spec *spec = &option_specs[id];
+	void *field = (char *)options + spec->offset;
+	AUTO_FREE char *value = text_trimmed(text);
+	unsigned long long number;
+	int *integer = field;
+
+	if (strlen(text) > TEXT_MAX_BYTES)
+		return fail(-EINVAL, "--%s is too long: the limit is %d bytes", spec->name,
+			    TEXT_MAX_BYTES);
+	options->given[id] = text;
+
+	switch (spec->type) {
+	case TYPE_SWITCH:
+		*(bool *)field = true;
+		return 0;
+	case TYPE_TEXT:
+		*(const char **)field = text;
+		return 0;
+	case TYPE_PID:
+		if (!text_to_number(value, INT_MAX, &number) || !number)
+			return refuse(spec, text, "give one process id, such as 4242");
+		*integer = (int)number;
+		return 0;
+	case TYPE_SIGNAL:
+		*integer = signal_parse(value);
+		if (*integer < 0)
+			return refuse(spec, text, "name a signal such as TERM, SIGQUIT or 15");
+		return 0;
+	case TYPE_CHOICE:
+		*integer = choice_find(spec->value, value);
+		if (*integer < 0)
+			return refuse(spec, text, phrase("choose one of %s", spec->value).text);
+		return 0;
+	default:
+		return duration_set(spec, text, field);
+	}
+}
+
+static void options_default(struct options *options)
+{
+	const char *const *given = options->given;
+	enum verb verb = options->verb;
+	/* A pod's endpoints are withdrawn only after its hook has begun, so traffic still comes. */
+	bool is_hook =
+		options->in_pod && (verb == VERB_RUN || (verb == VERB_WAIT && options->self));
+
+	if (!given[OPTION_TIMEOUT])
+		options->timeout_ns = (is_hook ? 25 : 300) * SECOND_NS;
+	if (!given[OPTION_MIN_WAIT] && is_hook)
+		options->min_wait_ns = MIN(5 * SECOND_NS, options->timeout_ns);
+	if (!given[OPTION_GATE] && (is_hook || verb == VERB_WAIT))
+		options->gate = GATE_OPEN;
+	if (!given[OPTION_SETTLE])
+		options->settle_ns = (options->gate == GATE_OPEN ? 2 : 1) * SECOND_NS;
+	if (!given[OPTION_ON_TIMEOUT] && verb == VERB_WAIT)
+		options->on_timeout = ON_TIMEOUT_ABORT;
+	if (!given[OPTION_ON_TIMEOUT] && verb == VERB_SUSPEND)
+		options->on_timeout = ON_TIMEOUT_LEAVE;
+	if (!given[OPTION_UNIX_BUSY])
+		options->unix_busy_ns = 15 * SECOND_NS;
+	if (!given[OPTION_SIGNAL])
+		options->signal = SIGTERM;
+}
+
+int options_complete(struct options *options)
+{
+	enum verb verb = options->verb;
+
+	options_default(options);
+	if (!options->timeout_ns)
+		return fail(-EINVAL, "--timeout must be positive: write infinity for no limit, "
+				     "or use `stop --now` to skip the wait");
+	if (options->min_wait_ns > options->timeout_ns)
+		return fail(-EINVAL, "--min-wait is longer than the timeout of %s: raise --timeout",
+			    duration_phrase(options->timeout_ns).text);
+	if (verb == VERB_WAIT && options->on_timeout != ON_TIMEOUT_ABORT)
+		return fail(-EINVAL, "wait never signals and leaves no gate, so --on-timeout can "
+				     "only be abort: use stop or suspend");
+	if (verb == VERB_SUSPEND && options->on_timeout == ON_TIMEOUT_FORCE)
+		return fail(-EINVAL,
+			    "suspend never signals: use --on-timeout leave or abort, or stop");
+	if (verb == VERB_SUSPEND && options->gate == GATE_OPEN)
+		return fail(-EINVAL, "suspend needs a closed gate: drop --gate open, or use wait");
+	return 0;
+}
+
+enum strength options_strength(const struct options *options)
+{
+	if (options->verb == VERB_WAIT)
+		return STRENGTH_WAIT;
+	if (options->verb == VERB_SUSPEND)
+		return STRENGTH_SUSPEND;
+	return options->now ? STRENGTH_STOP_NOW : STRENGTH_STOP;
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The verbs, and one table of options from which flags, help and a joiner's request are read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum verb {
+	VERB_STOP,
+	VERB_WAIT,
+	VERB_RUN,
+	VERB_SUSPEND,
+	VERB_RESUME,
+	VERB_STATUS,
+	VERB_DOCTOR,
+	VERBS
+};
+
+extern const char *const verb_names[VERBS];
+
+/* -1 if there is none. */
+int verb_find(const char *name);
+
+enum option_id {
+	OPTION_CGROUP,
+	OPTION_PID,
+	OPTION_SELF,
+	OPTION_ALL,
+	OPTION_BROAD,
+	OPTION_TIMEOUT,
+	OPTION_ON_TIMEOUT,
+	OPTION_NOW,
+	OPTION_GATE,
+	OPTION_SETTLE,
+	OPTION_MIN_WAIT,
+	OPTION_UNVERIFIED,
+	OPTION_UNIX_BUSY,
+	OPTION_SIGNAL,
+	OPTION_SIGNAL_TO,
+	OPTION_KILL_AFTER,
+	OPTION_REASON,
+	OPTION_JSON,
+	OPTION_QUIET,
+	OPTIONS
+};
+
+/* Each in the order of its option's `value`. */
+enum on_timeout { ON_TIMEOUT_FORCE, ON_TIMEOUT_LEAVE, ON_TIMEOUT_ABORT };
+enum gate_mode { GATE_REFUSE, GATE_OPEN };
+enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
+enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
+
+struct options {
+	enum verb verb;
+	bool in_pod;
+	const char *given[OPTIONS]; /* as typed, and borrowed; NULL: left to its default */
+
+	const char *cgroup;
+	int pid;
+	bool self;
+	bool all;
+	bool broad;
+	uint64_t timeout_ns;
+	enum on_timeout on_timeout;
+	bool now;
+	enum gate_mode gate;
+	uint64_t settle_ns;
+	uint64_t min_wait_ns;
+	enum unverified unverified;
+	uint64_t unix_busy_ns;
+	int signal;
+	enum signal_to signal_to;
+	uint64_t kill_after_ns; /* only if given: the default depends on the time left */
+	const char *reason;
+	bool json;
+	bool quiet;
+};
+
+enum option_type {
+	TYPE_SWITCH,
+	TYPE_TEXT,
+	TYPE_PID,
+	TYPE_SIGNAL,
+	TYPE_CHOICE,
+	TYPE_DURATION,
+	TYPE_LIMIT, /* a duration, or infinity */
+};
+
+struct option_spec {
+	const char *name;
+	enum option_type type;
+	unsigned int verbs; /* a bit for each verb that takes it */
+	size_t offset;
+	const char *value; /* its name in the help; for a choice, "a|b" */
+	const char *help;
+};
+
+extern const struct option_spec option_specs[OPTIONS];
+
+static inline bool option_applies(enum option_id id, enum verb verb)
+{
+	return option_specs[id].verbs & 1U << verb;
+}
+
+/* -1 if there is none. */
+int option_find(const char *name);
+
+/* Start from `{ .verb, .in_pod }`, set what was given, then complete. Both fail() on bad input. */
+int options_set(struct options *options, enum option_id id, const char *text);
+int options_complete(struct options *options);
+
+/* wait < suspend < stop < stop --now. The stronger of two drains of a target has its way. */
+enum strength { STRENGTH_WAIT, STRENGTH_SUSPEND, STRENGTH_STOP, STRENGTH_STOP_NOW };
+
+enum strength options_strength(const struct options *options);

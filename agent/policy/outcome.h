@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a drain tells the world: while it waits, and when it ends. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/family.h"
+#include "policy/options.h"
+#include "policy/snapshot.h"
+
+enum outcome { OUTCOME_DRAINED, OUTCOME_FORCED, OUTCOME_LEFT, OUTCOME_ABORTED, OUTCOME_ERROR };
+
+enum exit_code {
+	EXIT_DRAINED = 0,
+	EXIT_ERROR = 1,
+	EXIT_USAGE = 2,
+	EXIT_FORCED = 3,
+	EXIT_STILL_RUNNING = 4,
+};
+
+static inline enum exit_code outcome_exit_code(enum outcome outcome)
+{
+	switch (outcome) {
+	case OUTCOME_DRAINED:
+		return EXIT_DRAINED;
+	case OUTCOME_FORCED:
+		return EXIT_FORCED;
+	case OUTCOME_LEFT:
+	case OUTCOME_ABORTED:
+		return EXIT_STILL_RUNNING;
+	default:
+		return EXIT_ERROR;
+	}
+}
+
+enum drain_phase { PHASE_WAITING, PHASE_SEALED, PHASE_SIGNALLED, PHASE_KILLED, PHASE_ENDED };
+
+enum drain_event {
+	EVENT_STARTED, /* or upgraded; the gate is as it should be */
+	EVENT_PROGRESS, /* each second */
+	EVENT_GATE_LEAKS,
+	EVENT_SIGNALLED,
+	EVENT_KILLED,
+	EVENT_ENDED,
+};
+
+struct drain_report {
+	const char *cgroup;
+	const struct options *options; /* those in force */
+	enum drain_phase phase;
+	uint64_t elapsed_ns;
+	uint64_t left_ns; /* to the timeout or, once signalled, to SIGKILL */
+	uint64_t min_wait_left_ns;
+	struct snapshot seen; /* the latest look; none is taken after the signal */
+	struct phrase gate_leak; /* empty, or why new connections still get in */
+	int signal; /* 0: none sent */
+	struct family awaited; /* signalled, and still there */
+	struct family killed;
+	bool timed_out;
+	bool exited; /* by itself, before any signal */
+	bool gated; /* and it stays so */
+	bool continues; /* only this caller has given up */
+	enum outcome outcome;
+	struct phrase error;
+};
+
+/* What `status` adds to a snapshot. */
+enum service_state { STATE_SERVING, STATE_EMPTY, STATE_DRAINING, STATE_SUSPENDED, STATE_LEFT };
+
+struct standing {
+	enum service_state state;
+	char *reason; /* or NULL */
+	uint64_t for_ns; /* how long it has been draining, suspended or left */
+	enum verb verb; /* the rest is for a drain */
+	struct phrase cgroup;
+	pid_t pid;
+	uint64_t left_ns;
+};

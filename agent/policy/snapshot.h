@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One look at a target. Every decision is made from it, and every output renders it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/watch.h"
+
+#define BLOCKERS_MAX 100
+
+struct snapshot {
+	/* NULL, or why work may have been missed. A partial look proves nothing. */
+	const char *incomplete;
+	uint64_t taken_ns; /* when the look began */
+	uint64_t active_ns; /* the latest sign of work, even between looks; 0: none */
+	struct counts counts;
+	size_t blocker_count;
+	struct found_work blockers[BLOCKERS_MAX]; /* the oldest, oldest first */
+};
+
+void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work);
+
+/* All that holds a drain. */
+uint32_t snapshot_inflight(const struct snapshot *seen);
+/* The part of it that has a client waiting on an open connection. */
+uint32_t snapshot_requests(const struct snapshot *seen);
+uint32_t snapshot_unverified(const struct snapshot *seen);
+/* In flight, but past the end of `blockers`. */
+uint32_t snapshot_unlisted(const struct snapshot *seen);

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/json.h"
+
+#include "base/duration.h"
+#include "base/signame.h"
+#include "report/words.h"
+
+static void blockers_set(struct json_object *object, const char *key, const struct snapshot *seen)
+{
+	struct json_object *list = json_set_list(object, key);
+
+	for (size_t i = 0; i < seen->blocker_count; i++) {
+		const struct found_work *work = &seen->blockers[i];
+		struct json_object *blocker = json_append_object(list);
+		double age = (double)work->age_ns / SECOND_NS;
+
+		json_set_text(blocker, "kind", blocker_kind(work));
+		json_set_text(blocker, "who", blocker_who(work).text);
+		json_object_object_add(blocker, "age",
+				       json_object_new_double_s(age, phrase("%.3f", age).text));
+		json_set_number(blocker, "count", work->count);
+	}
+	json_set_number(object, "unlisted", snapshot_unlisted(seen));
+	json_set_number(object, "unverified", snapshot_unverified(seen));
+	json_set_text(object, "incomplete", seen->incomplete);
+}
+
+struct json_object *json_ending(const struct drain_report *report)
+{
+	struct json_object *object = json_new(), *killed;
+
+	json_set_text(object, "cgroup", report->cgroup);
+	json_set_text(object, "outcome", outcome_names[report->outcome]);
+	json_set_flag(object, "timed_out", report->timed_out);
+	json_set_text(object, "reason", report->options->reason);
+	json_set_number(object, "elapsed_ms", report->elapsed_ns / MS_NS);
+	blockers_set(object, "cut", &report->seen);
+	killed = json_set_list(object, "killed");
+	vector_each(process, &report->killed) {
+		struct json_object *entry = json_append_object(killed);
+
+		json_set_number(entry, "pid", process->pid);
+		json_set_text(entry, "command", process->comm);
+	}
+	json_set_text(object, "signal", report->signal ? signal_name(report->signal).text : NULL);
+	json_set_flag(object, "exited", report->exited);
+	json_set_flag(object, "gated", report->gated);
+	json_set_text(object, "gate_leak", *report->gate_leak.text ? report->gate_leak.text : NULL);
+	return object;
+}
+
+struct json_object *json_status(const char *cgroup, const struct standing *standing,
+				const struct snapshot *seen)
+{
+	struct json_object *object = json_new();
+
+	json_set_text(object, "cgroup", cgroup);
+	json_set_text(object, "state", state_names[standing->state]);
+	json_set_text(object, "reason", standing->reason);
+	json_set_number(object, "inflight", snapshot_inflight(seen));
+	json_set_number(object, "requests", snapshot_requests(seen));
+	json_set_number(object, "connections", seen->counts.connections);
+	json_set_number(object, "syscalls", seen->counts.work[WORK_SYSCALL]);
+	json_set_number(object, "processes", seen->counts.processes);
+	blockers_set(object, "blockers", seen);
+	return object;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/plain.h"
+
+#include <stdarg.h>
+
+#include "base/auto.h"
+#include "base/duration.h"
+#include "base/signame.h"
+#include "report/words.h"
+
+PRINTF(2) static void line(FILE *page, const char *format, ...)
+{
+	AUTO_FREE char *escaped = NULL;
+	AUTO_FREE char *raw = NULL;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&raw, format, args) < 0)
+		raw = NULL;
+	va_end(args);
+	escaped = text_for_terminal(must(raw));
+	fprintf(page, "%s\n", escaped);
+}
+
+static void write_blockers(FILE *page, const char *label, const struct snapshot *seen)
+{
+	if (seen->blocker_count)
+		line(page, "  %-12s%s", label, inflight_phrase(seen).text);
+	for (size_t i = 0; i < seen->blocker_count; i++) {
+		const struct found_work *work = &seen->blockers[i];
+
+		line(page, "    %-10s %6s  %s", blocker_kind(work),
+		     duration_phrase(work->age_ns).text, blocker_who(work).text);
+	}
+	if (snapshot_unlisted(seen))
+		line(page, "    and %u more", snapshot_unlisted(seen));
+	if (seen->incomplete)
+		line(page, "  incomplete: %s", seen->incomplete);
+}
+
+static void write_unverified(FILE *page, const struct snapshot *seen)
+{
+	if (snapshot_unverified(seen))
+		line(page, "  unverified: %s", unverified_phrase(seen).text);
+}
+
+static struct phrase fate_phrase(const struct drain_report *report)
+{
+	if (report->continues)
+		return phrase("it goes on for another caller");
+	if (report->exited)
+		return phrase("its processes had exited");
+	if (report->gated && report->outcome == OUTCOME_DRAINED)
+		return phrase("suspended until `ebbtide resume`");
+	if (report->gated)
+		return phrase("running and gated until `ebbtide resume`");
+	if (report->outcome == OUTCOME_ABORTED && report->signal)
+		return phrase("open again, but it has been sent %s",
+			      signal_name(report->signal).text);
+	if (report->killed.count)
+		return phrase("killed");
+	if (report->signal)
+		return phrase("stopped by %s", signal_name(report->signal).text);
+	return phrase("still running");
+}
+
+char *plain_ending(const struct drain_report *report)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *page = must(open_memstream(&text, &size));
+
+	line(page, "%s: %s after %s%s; %s", report->cgroup, outcome_names[report->outcome],
+	     duration_phrase(report->elapsed_ns).text, report->timed_out ? " (timed out)" : "",
+	     fate_phrase(report).text);
+	if (report->options->reason)
+		line(page, "  reason:     %s", report->options->reason);
+	write_blockers(page,
+		       report->outcome == OUTCOME_FORCED ? "cut:" : "in flight:", &report->seen);
+	vector_each(process, &report->killed)
+		line(page, "  killed:     %s[%d]", process->comm, process->pid);
+	write_unverified(page, &report->seen);
+	if (*report->gate_leak.text)
+		line(page, "  warning:    %s", report->gate_leak.text);
+	fclose(page);
+	return must(text);
+}
+
+static struct phrase standing_phrase(const struct standing *standing)
+{
+	struct phrase since = duration_phrase(standing->for_ns);
+
+	switch (standing->state) {
+	case STATE_DRAINING:
+		return phrase("draining for %s (%s, pid %d, times out in %s)", since.text,
+			      verb_names[standing->verb], standing->pid,
+			      duration_phrase(standing->left_ns).text);
+	case STATE_SUSPENDED:
+		return phrase("suspended for %s; `ebbtide resume` reopens it", since.text);
+	case STATE_LEFT:
+		return phrase("left gated by a timeout %s ago; `ebbtide resume` reopens it",
+			      since.text);
+	default:
+		return phrase("%s", state_names[standing->state]);
+	}
+}
+
+char *plain_status(const char *cgroup, const struct standing *standing, const struct snapshot *seen)
+{
+	const struct counts *counts = &seen->counts;
+	char *text = NULL;
+	size_t size;
+	FILE *page = must(open_memstream(&text, &size));
+
+	line(page, "%s: %s", cgroup, standing_phrase(standing).text);
+	if (standing->reason)
+		line(page, "  reason:     %s", standing->reason);
+	line(page, "  %s, %s, %s, %s", counted(snapshot_requests(seen), "request").text,
+	     counted(counts->connections, "connection").text,
+	     counted(counts->work[WORK_SYSCALL], "working syscall").text,
+	     counted(counts->processes, "process").text);
+	write_blockers(page, "in flight:", seen);
+	write_unverified(page, seen);
+	fclose(page);
+	return must(text);
+}

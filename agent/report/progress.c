@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/auto.h"
+#include "base/duration.h"
+#include "base/signame.h"
+#include "report/plain.h"
+#include "report/words.h"
+
+static struct phrase work_phrase(const struct snapshot *seen)
+{
+	const struct found_work *oldest = &seen->blockers[0];
+
+	if (seen->incomplete)
+		return phrase("cannot tell, as %s", seen->incomplete);
+	if (!seen->blocker_count)
+		return phrase("nothing in flight");
+	return phrase("%s, oldest %s for %s", inflight_phrase(seen).text, blocker_who(oldest).text,
+		      duration_phrase(oldest->age_ns).text);
+}
+
+static struct phrase left_phrase(uint64_t left_ns)
+{
+	if (left_ns == FOREVER)
+		return phrase("no limit");
+	return phrase("%s left", duration_phrase(left_ns).text);
+}
+
+static void write_started(FILE *line, const struct drain_report *report)
+{
+	const struct options *options = report->options;
+
+	fprintf(line, "draining %s (%s%s, gate %s, %s): %s", report->cgroup,
+		verb_names[options->verb], options->now ? " --now" : "",
+		options->gate == GATE_OPEN ? "open" : "closed", left_phrase(report->left_ns).text,
+		work_phrase(&report->seen).text);
+}
+
+static void write_progress(FILE *line, const struct drain_report *report)
+{
+	fprintf(line, "still waiting after %s (%s): ", duration_phrase(report->elapsed_ns).text,
+		left_phrase(report->left_ns).text);
+	if (report->phase == PHASE_KILLED)
+		fprintf(line, "for the killed processes to go");
+	else if (report->phase == PHASE_SIGNALLED)
+		fprintf(line, "for %s to exit on %s", family_phrase(&report->awaited).text,
+			signal_name(report->signal).text);
+	else if (report->seen.blocker_count || report->seen.incomplete)
+		fputs(work_phrase(&report->seen).text, line);
+	else if (report->min_wait_left_ns)
+		fprintf(line, "nothing in flight, %s more of --min-wait",
+			duration_phrase(report->min_wait_left_ns).text);
+	else
+		fprintf(line, "nothing in flight, settling until it has been quiet for %s",
+			duration_phrase(report->options->settle_ns).text);
+}
+
+static void write_signalled(FILE *line, const struct drain_report *report)
+{
+	if (report->timed_out)
+		fprintf(line, "timed out after %s: ", duration_phrase(report->elapsed_ns).text);
+	fprintf(line, "sent %s to %s", signal_name(report->signal).text,
+		family_phrase(&report->awaited).text);
+	if (report->seen.blocker_count)
+		fprintf(line, ", cutting %s", work_phrase(&report->seen).text);
+}
+
+char *plain_event(enum drain_event event, const struct drain_report *report)
+{
+	AUTO_FREE char *raw = NULL;
+	size_t size;
+	FILE *line = must(open_memstream(&raw, &size));
+
+	if (event == EVENT_STARTED)
+		write_started(line, report);
+	else if (event == EVENT_GATE_LEAKS)
+		fprintf(line, "warning: %s", report->gate_leak.text);
+	else if (event == EVENT_SIGNALLED)
+		write_signalled(line, report);
+	else if (event == EVENT_KILLED)
+		fprintf(line, "%s was not enough: killing %s", signal_name(report->signal).text,
+			family_phrase(&report->killed).text);
+	else
+		write_progress(line, report);
+	fclose(line);
+	return text_for_terminal(must(raw));
+}

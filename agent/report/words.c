@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/words.h"
+
+#include <arpa/inet.h>
+
+#include "policy/syscalls.h"
+
+#define FAMILY_NAMED_MAX 3
+
+const char *const outcome_names[] = {
+	[OUTCOME_DRAINED] = "drained", [OUTCOME_FORCED] = "forced", [OUTCOME_LEFT] = "left",
+	[OUTCOME_ABORTED] = "aborted", [OUTCOME_ERROR] = "error",
+};
+
+const char *const state_names[] = {
+	[STATE_SERVING] = "serving",	 [STATE_EMPTY] = "empty", [STATE_DRAINING] = "draining",
+	[STATE_SUSPENDED] = "suspended", [STATE_LEFT] = "left",
+};
+
+static const struct {
+	const char *key;
+	const char *noun;
+} kinds[WORK_KINDS] = {
+	[WORK_REQUEST] = { "request", "request" },
+	[WORK_RESPONSE] = { "response", "undelivered response" },
+	[WORK_QUEUED] = { "queued", "queued connection" },
+	[WORK_HANDSHAKE] = { "handshake", "handshake" },
+	[WORK_UNIX] = { "unix", "Unix connection" },
+	[WORK_SYSCALL] = { "syscall", "syscall" },
+	[WORK_UNVERIFIED] = { "unverified", "unverified connection" },
+};
+
+const char *blocker_kind(const struct found_work *work)
+{
+	return kinds[work->kind].key;
+}
+
+static struct phrase endpoint_phrase(const struct endpoint *at)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	if (endpoint_is_v4(at))
+		return phrase("%s:%u", inet_ntop(AF_INET, &at->addr[3], address, sizeof(address)),
+			      at->port);
+	return phrase("[%s]:%u", inet_ntop(AF_INET6, at->addr, address, sizeof(address)), at->port);
+}
+
+static struct phrase call_phrase(const struct found_work *work)
+{
+	int nr = work->syscall;
+	const char *name = nr >= 0 && nr < SYSCALLS_MAX ? syscall_table[nr].name : NULL;
+
+	if (name && *work->name)
+		return phrase("%s(%.*s)", name, (int)sizeof(work->name), work->name);
+	if (name)
+		return phrase("%s", name);
+	return nr < 0 ? phrase("uninterruptible sleep") : phrase("syscall %d", nr);
+}
+
+struct phrase blocker_who(const struct found_work *work)
+{
+	int name_bytes = sizeof(work->name);
+
+	if (work->kind == WORK_SYSCALL)
+		return phrase("%.*s[%u] in %s", (int)sizeof(work->comm), work->comm, work->pid,
+			      call_phrase(work).text);
+	if (work->peer.port)
+		return phrase("%s -> :%u", endpoint_phrase(&work->peer).text, work->local.port);
+	if (work->local.port)
+		return phrase("clients with SYN cookies -> :%u", work->local.port);
+	if (work->pid)
+		return phrase("pid %u -> %.*s", work->pid, name_bytes, work->name);
+	return phrase("%s -> %.*s", counted(work->count, "client").text, name_bytes, work->name);
+}
+
+static void list_add(struct phrase *list, const char *item)
+{
+	*list = phrase("%s%s%s", list->text, *list->text ? ", " : "", item);
+}
+
+struct phrase inflight_phrase(const struct snapshot *seen)
+{
+	struct phrase list = {};
+
+	for (int kind = 0; kind < WORK_KINDS; kind++)
+		if (seen->counts.work[kind])
+			list_add(&list, counted(seen->counts.work[kind], kinds[kind].noun).text);
+	return list;
+}
+
+struct phrase unverified_phrase(const struct snapshot *seen)
+{
+	static const char *const nouns[BLIND_SPOTS] = {
+		[BLIND_TCP] = "quiet connection",
+		[BLIND_UNIX] = "quiet Unix connection",
+		[BLIND_UDP] = "UDP socket",
+		[BLIND_IO_URING] = "io_uring",
+	};
+	struct phrase list = {};
+
+	for (int spot = 0; spot < BLIND_SPOTS; spot++)
+		if (seen->counts.blind[spot])
+			list_add(&list, counted(seen->counts.blind[spot], nouns[spot]).text);
+	return list;
+}
+
+struct phrase family_phrase(const struct family *family)
+{
+	struct phrase list = {};
+
+	for (size_t i = 0; i < family->count && i < FAMILY_NAMED_MAX; i++)
+		list_add(&list, phrase("%s[%d]", family->items[i].comm, family->items[i].pid).text);
+	if (family->count > FAMILY_NAMED_MAX)
+		return phrase("%s and %zu more", list.text, family->count - FAMILY_NAMED_MAX);
+	return family->count ? list : phrase("nobody");
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The names and phrases that the text and the JSON have in common. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/outcome.h"
+
+extern const char *const outcome_names[OUTCOME_ERROR + 1];
+extern const char *const state_names[STATE_LEFT + 1];
+
+const char *blocker_kind(const struct found_work *work);
+
+/* "10.0.0.7:51234 -> :8080", "postgres[412] in fsync(pg_control)". Not escaped yet. */
+struct phrase blocker_who(const struct found_work *work);
+
+/* "2 requests, 1 syscall", or "" */
+struct phrase inflight_phrase(const struct snapshot *seen);
+
+/* "30 quiet connections, 1 UDP socket", or "" */
+struct phrase unverified_phrase(const struct snapshot *seen);
+
+/* "nginx[12], nginx[13] and 4 more" */
+struct phrase family_phrase(const struct family *family);

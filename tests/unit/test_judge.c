@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "unit.h"
+
+#include "policy/judge.h"
+
+static struct judge judge_ms(uint64_t settle, uint64_t min_wait, uint64_t timeout)
+{
+	struct options options = {
+		.settle_ns = settle * MS_NS,
+		.min_wait_ns = min_wait * MS_NS,
+		.timeout_ns = timeout * MS_NS,
+	};
+
+	return judge_new(&options, 0);
+}
+
+static enum verdict look_at(struct judge *judge, uint64_t ms, __u32 requests)
+{
+	return judge_look(judge, &(struct snapshot){ .taken_ns = ms * MS_NS,
+						     .counts.work[WORK_REQUEST] = requests });
+}
+
+TEST(settling_runs_from_the_first_idle_look)
+{
+	struct judge judge = judge_ms(100, 0, 9000);
+
+	assert_int_equal(look_at(&judge, 10, 1), VERDICT_WAIT);
+	assert_int_equal(look_at(&judge, 500, 0), VERDICT_WAIT);
+	assert_int_equal(look_at(&judge, 599, 0), VERDICT_WAIT);
+	assert_int_equal(judge_next_look_ns(&judge, 599 * MS_NS, 0), 600 * MS_NS);
+	assert_int_equal(look_at(&judge, 600, 0), VERDICT_DRAINED);
+}
+
+TEST(work_between_looks_restarts_it)
+{
+	struct judge judge = judge_ms(100, 0, 9000);
+	struct snapshot stirred = { .taken_ns = 100 * MS_NS, .active_ns = 70 * MS_NS };
+
+	look_at(&judge, 0, 0);
+	assert_int_equal(judge_look(&judge, &stirred), VERDICT_WAIT);
+	assert_int_equal(look_at(&judge, 169, 0), VERDICT_WAIT);
+	assert_int_equal(look_at(&judge, 170, 0), VERDICT_DRAINED);
+}
+
+TEST(a_partial_look_proves_nothing)
+{
+	struct judge judge = judge_ms(0, 0, 1000);
+	struct snapshot partial = { .incomplete = "why" };
+
+	judge.gate_closed = true;
+	assert_int_equal(judge_look(&judge, &partial), VERDICT_WAIT);
+	partial.taken_ns = SECOND_NS;
+	assert_int_equal(judge_look(&judge, &partial), VERDICT_TIMED_OUT);
+}
+
+TEST(only_a_closed_gate_forgives_unfinished_settling)
+{
+	struct judge open = judge_ms(5000, 0, 1000), closed = open;
+
+	closed.gate_closed = true;
+	assert_int_equal(look_at(&open, 1000, 0), VERDICT_TIMED_OUT);
+	assert_int_equal(look_at(&closed, 1000, 0), VERDICT_DRAINED);
+}
+
+TEST(the_kill_gets_the_rest_of_the_timeout_or_ten_seconds)
+{
+	struct judge judge = judge_ms(0, 0, 60000);
+	struct options options = {};
+
+	assert_int_equal(judge_kill_ns(&judge, &options, SECOND_NS), 60 * SECOND_NS);
+	assert_int_equal(judge_kill_ns(&judge, &options, 55 * SECOND_NS), 65 * SECOND_NS);
+	options_set(&options, OPTION_KILL_AFTER, "1s");
+	assert_int_equal(judge_kill_ns(&judge, &options, SECOND_NS), 2 * SECOND_NS);
+	options_set(&options, OPTION_KILL_AFTER, "infinity");
+	assert_int_equal(judge_kill_ns(&judge, &options, SECOND_NS), FOREVER);
+}
+
+/* Against a service that is busy until some moment, looked at when the judge asks. */
+TEST(a_drain_ends_neither_early_nor_more_than_a_look_late)
+{
+	uint64_t seed = 3;
+
+	for (int i = 0; i < 5000; i++) {
+		uint64_t settle = random_below(&seed, 2000), min_wait = random_below(&seed, 3000);
+		uint64_t busy_until = random_below(&seed, 3000), now = 0;
+		uint64_t due = busy_until + settle > min_wait ? busy_until + settle : min_wait;
+		struct judge judge = judge_ms(settle, min_wait, 9000);
+
+		while (look_at(&judge, now, now < busy_until) == VERDICT_WAIT)
+			now = judge_next_look_ns(&judge, now * MS_NS, MS_NS) / MS_NS;
+		assert_in_range(now, due, due + 100);
+	}
+}
+
+TEST(a_snapshot_keeps_the_oldest_blockers_in_order)
+{
+	struct snapshot seen = { .counts.work[WORK_REQUEST] = 1000 };
+
+	for (uint64_t i = 0; i < 1000; i++)
+		snapshot_add_blocker(&seen,
+				     &(struct found_work){ .age_ns = i * 37 % 1000, .count = 1 });
+	for (size_t i = 0; i < BLOCKERS_MAX; i++)
+		assert_int_equal(seen.blockers[i].age_ns, 999 - i);
+	assert_int_equal(snapshot_unlisted(&seen), 1000 - BLOCKERS_MAX);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(settling_runs_from_the_first_idle_look),
+		cmocka_unit_test(work_between_looks_restarts_it),
+		cmocka_unit_test(a_partial_look_proves_nothing),
+		cmocka_unit_test(only_a_closed_gate_forgives_unfinished_settling),
+		cmocka_unit_test(the_kill_gets_the_rest_of_the_timeout_or_ten_seconds),
+		cmocka_unit_test(a_drain_ends_neither_early_nor_more_than_a_look_late),
+		cmocka_unit_test(a_snapshot_keeps_the_oldest_blockers_in_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Who is signalled, which addresses are refused, and which cgroups are too broad. */
+#include "unit.h"
+
+#include "policy/doors.h"
+#include "policy/family.h"
+#include "policy/guard.h"
+
+#define SHELL(id, above)                                         \
+	{                                                        \
+		.pid = (id), .parent = (above), .is_shell = true \
+	}
+#define PROGRAM(id, above)                     \
+	{                                      \
+		.pid = (id), .parent = (above) \
+	}
+#define LIST_OF(type, array) ((struct type){ .items = (array), .count = ARRAY_SIZE(array) })
+
+static void assert_mains(const struct family *family, const char *expected)
+{
+	AUTO(family_free) struct family mains = {};
+	struct phrase pids = {};
+
+	family_mains(family, &mains);
+	vector_each(process, &mains)
+		pids = phrase("%s%d ", pids.text, process->pid);
+	assert_string_equal(pids.text, expected);
+}
+
+TEST(mains_are_the_topmost_that_are_not_shells)
+{
+	struct process tree[] = { SHELL(2, 1), SHELL(3, 2),   PROGRAM(4, 3), PROGRAM(5, 4),
+				  SHELL(6, 4), PROGRAM(7, 6), PROGRAM(8, 1) };
+	struct process shells[] = { SHELL(2, 1), SHELL(3, 2) };
+
+	assert_mains(&LIST_OF(family, tree), "4 8 ");
+	assert_mains(&LIST_OF(family, shells), "2 3 ");
+}
+
+TEST(a_caller_and_its_shells_are_spared_but_not_the_service_above_them)
+{
+	struct process tree[] = { SHELL(2, 1), PROGRAM(3, 2), SHELL(4, 3), PROGRAM(5, 4) };
+	struct family family = LIST_OF(family, tree);
+
+	family_spare(&family, 5);
+	assert_true(!tree[0].spared && !tree[1].spared && tree[2].spared && tree[3].spared);
+	assert_mains(&family, "3 ");
+}
+
+TEST(a_reused_pid_is_another_process_and_cannot_loop_the_tree)
+{
+	struct process loop[] = { SHELL(2, 3), SHELL(3, 2) };
+	struct family family = LIST_OF(family, loop);
+
+	assert_false(family_has(&family, &(struct process){ .pid = 2, .start_ticks = 9 }));
+	assert_false(family_descends(&family, &loop[0], 7));
+	assert_true(family_descends(&family, &loop[0], 3));
+}
+
+TEST(shells_are_known_by_their_executable)
+{
+	assert_true(program_is_shell("/usr/bin/dash") && program_is_shell("-bash"));
+	assert_true(program_is_shell("/usr/bin/bash (deleted)"));
+	assert_false(program_is_shell("/usr/sbin/sshd") || program_is_shell("/bin/sh/server"));
+	assert_false(program_is_shell(""));
+}
+
+TEST(broad_cgroups_are_told_from_single_services)
+{
+	static const char *const broad[] = {
+		"/system.slice",
+		"/kubepods",
+		"/kubepods/besteffort",
+		"/kubelet/kubepods/burstable",
+		"/kubepods.slice/kubepods-burstable.slice",
+		"/kubelet.slice/kubelet-kubepods.slice",
+		"/user.slice/user-0.slice/session-12.scope",
+		"/user.slice/user-1000.slice/user@1000.service",
+		"/init.scope",
+		"/docker",
+	};
+	static const char *const narrow[] = {
+		"/",
+		"/system.slice/nginx.service",
+		"/kubepods/burstable/pod1-2",
+		"/kubepods.slice/kubepods-pod1_2.slice",
+		"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod1_2.slice",
+		"/user.slice/user-1000.slice/user@1000.service/app.slice/web.service",
+		"/docker/4f2a",
+		"/shop/burstable",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(broad); i++)
+		assert_non_null(guard_broad_kind(broad[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(narrow); i++)
+		assert_null(guard_broad_kind(narrow[i]));
+}
+
+static int gated_listeners(const struct doorways *ways, struct endpoint at)
+{
+	const struct doorway *way = doorways_find(ways, &at);
+
+	return way ? (int)way->door.listener_count : -1;
+}
+
+TEST(a_dual_stack_listener_has_two_doors_and_other_namespaces_none)
+{
+	struct listener found[] = {
+		{ .found = { .at.port = 80 } },
+		{ .found = { .at.port = 81, .v6_only = true } },
+		{ .found = { .at.port = 82, .netns = 7 } },
+	};
+	AUTO(doorways_free) struct doorways ways = {};
+
+	doorways_plan(&ways, &LIST_OF(listeners, found), 0, true);
+	assert_int_equal(ways.count, 3);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 80)), 1);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 81)), -1);
+}
+
+TEST(outsiders_on_our_port_keep_an_open_door)
+{
+	struct listener found[] = {
+		{ { .at = endpoint_v4(5, 80) }, true },	 { { .at = endpoint_v4(0, 81) }, true },
+		{ { .at = endpoint_v4(0, 99) }, true },	 { { .at = endpoint_v4(0, 80) }, false },
+		{ { .at = endpoint_v4(0, 81) }, false },
+	};
+	AUTO(doorways_free) struct doorways ways = {};
+
+	doorways_plan(&ways, &LIST_OF(listeners, found), 0, true);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 80)), 1);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(5, 80)), 0);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 81)), 0);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 99)), -1);
+	assert_true(doorways_find(&ways, &found[1].found.at)->shared);
+	assert_false(doorways_find(&ways, &found[0].found.at)->shared);
+}
+
+TEST(cookies_keep_a_door_open_until_it_is_final)
+{
+	struct listener found[] = { { .found = { .at = endpoint_v4(0, 80),
+						 .sends_cookies = true } } };
+	AUTO(doorways_free) struct doorways patient = {};
+	AUTO(doorways_free) struct doorways final = {};
+
+	doorways_plan(&patient, &LIST_OF(listeners, found), 0, true);
+	doorways_plan(&final, &LIST_OF(listeners, found), 0, false);
+	assert_int_equal(gated_listeners(&patient, endpoint_v4(0, 80)), 0);
+	assert_int_equal(gated_listeners(&final, endpoint_v4(0, 80)), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(mains_are_the_topmost_that_are_not_shells),
+		cmocka_unit_test(a_caller_and_its_shells_are_spared_but_not_the_service_above_them),
+		cmocka_unit_test(a_reused_pid_is_another_process_and_cannot_loop_the_tree),
+		cmocka_unit_test(shells_are_known_by_their_executable),
+		cmocka_unit_test(broad_cgroups_are_told_from_single_services),
+		cmocka_unit_test(a_dual_stack_listener_has_two_doors_and_other_namespaces_none),
+		cmocka_unit_test(outsiders_on_our_port_keep_an_open_door),
+		cmocka_unit_test(cookies_keep_a_door_open_until_it_is_final),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
