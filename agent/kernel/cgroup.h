@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/memory.h"
+
+/* An open cgroup v2 directory. Zeroed, it is closed. */
+struct cgroup {
+	int dir_fd;
+	uint64_t id;
+	char *path; /* in the file system */
+	char *name; /* from the cgroup root: "/shop/web" */
+};
+
+/* `typed` is a file path, or a name from the cgroup root with or without its slash. */
+int cgroup_open(struct cgroup *group, const char *typed);
+int cgroup_open_by_pid(struct cgroup *group, pid_t pid);
+void cgroup_close(struct cgroup *group);
+
+/* Any cgroup, through the mount that `neighbour` is on. Returns a directory descriptor. */
+int cgroup_fd_by_id(const struct cgroup *neighbour, uint64_t id);
+
+/* Whether it is the machine's root; the root of a cgroup namespace is an ordinary cgroup. */
+bool cgroup_fd_is_root(int dir_fd);
+
+/* Whether a process lives in or below it. A removed cgroup has none. */
+bool cgroup_fd_is_populated(int dir_fd);
+
+/* A descriptor that wakes an edge-triggered poll when that changes. */
+int cgroup_open_events(const struct cgroup *group);
+
+/* Those in and below it. A process outside our PID namespace is listed as 0. */
+int cgroup_list_pids(const struct cgroup *group, struct ids *pids);
+
+int cgroup_kill(const struct cgroup *group);
+
+int cgroup_create_child(struct cgroup *child, const struct cgroup *parent);
+int cgroup_enter(const struct cgroup *group);
+/* With the empty cgroups below it. */
+void cgroup_remove(const struct cgroup *group);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Refuses new connections to a target's listeners. It vanishes with the agent unless pinned. */
+#pragma once
+
+#include "kernel/observer.h"
+
+struct gate;
+
+enum gate_position {
+	POSITION_OPEN,
+	POSITION_CLOSED,
+	POSITION_FINAL, /* closed, with no more patience for SYN cookies: nobody will look again */
+};
+
+/* The gate starts open, with nothing attached. `watch` must outlive it. */
+int gate_new(struct gate **gate, const struct watch *watch);
+void gate_free(struct gate **gate);
+
+/* Fits the gate to the listeners of the latest look. */
+int gate_set(struct gate *gate, enum gate_position position);
+
+/* NULL, or why outsiders can connect although the gate is closed. */
+const char *gate_leak(const struct gate *gate);
+
+/* Whether a door is kept open for SYN cookies, so that SYNs have to be held back meanwhile. */
+bool gate_awaits_cookies(const struct gate *gate);
+
+/* When a Unix connection last came in; 0 if none has. */
+uint64_t gate_arrival_ns(const struct gate *gate);
+
+/* Makes the gate outlive the agent, in an empty directory on a BPF file system. */
+int gate_pin(const struct gate *gate, const char *directory);
+bool gate_is_pinned(const char *directory);
+/* Opens a pinned gate at once, and removes it with its directory. */
+int gate_unpin(const char *directory);
+
+/* For `doctor`: whether this kernel would load each kind of gate. Nothing is attached. */
+int gate_probe_tcp(void);
+int gate_probe_unix(void);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Shared by gate.c and its parts. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "base/text.h"
+#include "kernel/gate.h"
+
+struct tcp_gate {
+	__u32 netns;
+	struct gate_tcp_bpf *bpf;
+	struct doorways doorways; /* what its map holds */
+};
+
+struct unix_gate {
+	struct gate_unix_bpf *bpf;
+	struct ids doors; /* what its map holds */
+	int error; /* this kernel has none; not tried again */
+};
+
+struct gate {
+	const struct watch *watch;
+	int latch_fd;
+	struct VECTOR(struct tcp_gate) tcp;
+	struct unix_gate unix_gate;
+	struct phrase leak;
+	bool awaits_cookies;
+};
+
+int latch_set(int latch_fd, enum latch state);
+
+int tcp_gates_fit(struct gate *gate, enum gate_position position);
+int tcp_gates_pin(const struct gate *gate, const char *directory);
+void tcp_gates_free(struct gate *gate);
+
+void unix_gate_fit(struct gate *gate);
+int unix_gate_pin(const struct gate *gate, const char *directory);
+void unix_gate_free(struct gate *gate);
+
+int pin_create(int fd, const char *directory, const char *name);

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <string.h>
+
+#include "base/auto.h"
+#include "kernel/gate_private.h"
+#include "kernel/rights.h"
+
+#include "gate_tcp.skel.h"
+
+static int tcp_gate_attach(struct gate_tcp_bpf *bpf, const struct gate *gate, int netns_fd)
+{
+	int err = bpf_map__reuse_fd(bpf->maps.latch, gate->latch_fd) ?: gate_tcp_bpf__load(bpf);
+
+	if (err)
+		return err;
+	/* Insiders are noted before anybody is refused. */
+	bpf->links.gate_note_insider = bpf_program__attach_cgroup(bpf->progs.gate_note_insider,
+								  gate->watch->group->dir_fd);
+	if (!bpf->links.gate_note_insider)
+		return -errno;
+	bpf->links.gate_refuse_tcp =
+		bpf_program__attach_netns(bpf->progs.gate_refuse_tcp, netns_fd);
+	return bpf->links.gate_refuse_tcp ? 0 : -errno;
+}
+
+static int tcp_gate_add(struct gate *gate, const struct netns *netns)
+{
+	struct tcp_gate added = { .netns = netns->inode, .bpf = gate_tcp_bpf__open() };
+	int err = added.bpf ? tcp_gate_attach(added.bpf, gate, netns->fd) : -errno;
+
+	if (err) {
+		gate_tcp_bpf__destroy(added.bpf);
+		return rights_explain_bpf(err, "close the gate");
+	}
+	vector_append(&gate->tcp, added);
+	return 0;
+}
+
+static struct tcp_gate *tcp_gate_find(const struct gate *gate, __u32 netns)
+{
+	vector_each(each, &gate->tcp)
+		if (each->netns == netns)
+			return each;
+	return NULL;
+}
+
+/* Makes the map hold `wanted`, and swaps that with the record of what it held. */
+static int doors_replace(struct tcp_gate *tcp, struct doorways *wanted)
+{
+	int fd = bpf_map__fd(tcp->bpf->maps.doors);
+	struct doorways previous = tcp->doorways;
+
+	vector_each(way, &previous)
+		if (!doorways_find(wanted, &way->at))
+			bpf_map_delete_elem(fd, &way->at);
+	vector_each(way, wanted) {
+		const struct doorway *old = doorways_find(&previous, &way->at);
+
+		if (old && !memcmp(&old->door, &way->door, sizeof(way->door)))
+			continue;
+		if (bpf_map_update_elem(fd, &way->at, &way->door, BPF_ANY))
+			return fail(-errno, "cannot gate port %u: %m. The limit is %d addresses.",
+				    way->at.port, GATE_DOORS_MAX);
+	}
+	tcp->doorways = *wanted;
+	*wanted = previous;
+	return 0;
+}
+
+static int tcp_gate_fit(struct gate *gate, const struct netns *netns, bool spare_cookies)
+{
+	AUTO(doorways_free) struct doorways wanted = {};
+	struct tcp_gate *tcp;
+
+	doorways_plan(&wanted, &gate->watch->listeners, netns->inode, spare_cookies);
+	vector_each(way, &wanted) {
+		gate->awaits_cookies |= way->lenient && spare_cookies;
+		if (way->shared)
+			gate->leak = phrase("port %u stays open, because a listener outside the "
+					    "target shares it",
+					    way->at.port);
+	}
+
+	if (wanted.count && !tcp_gate_find(gate, netns->inode)) {
+		int err = tcp_gate_add(gate, netns);
+
+		if (err)
+			return err;
+	}
+	tcp = tcp_gate_find(gate, netns->inode);
+	return tcp ? doors_replace(tcp, &wanted) : 0;
+}
+
+int tcp_gates_fit(struct gate *gate, enum gate_position position)
+{
+	int err = 0;
+
+	/* A look that failed found too few listeners; keep refusing those that we knew. */
+	if (gate->watch->seen.incomplete && gate->tcp.count)
+		return 0;
+	vector_each(netns, &gate->watch->namespaces)
+		err = err ?: tcp_gate_fit(gate, netns, position != POSITION_FINAL);
+	return err;
+}
+
+int tcp_gates_pin(const struct gate *gate, const char *directory)
+{
+	int err = 0;
+
+	vector_each(tcp, &gate->tcp) {
+		err = err   ?:
+			      pin_create(bpf_link__fd(tcp->bpf->links.gate_note_insider), directory,
+					 phrase("insiders-%u", tcp->netns).text);
+		err = err   ?:
+			      pin_create(bpf_link__fd(tcp->bpf->links.gate_refuse_tcp), directory,
+					 phrase("tcp-%u", tcp->netns).text);
+	}
+	return err;
+}
+
+void tcp_gates_free(struct gate *gate)
+{
+	vector_each(tcp, &gate->tcp) {
+		/* The reverse of attaching, or insiders would be refused for a moment. */
+		bpf_link__destroy(tcp->bpf->links.gate_refuse_tcp);
+		tcp->bpf->links.gate_refuse_tcp = NULL;
+		gate_tcp_bpf__destroy(tcp->bpf);
+		doorways_free(&tcp->doorways);
+	}
+	vector_free(&gate->tcp);
+}
+
+int gate_probe_tcp(void)
+{
+	struct gate_tcp_bpf *bpf = gate_tcp_bpf__open_and_load();
+	int err = bpf ? 0 : -errno;
+
+	gate_tcp_bpf__destroy(bpf);
+	return err ? rights_explain_bpf(err, "load the TCP gate") : 0;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Where cgroup v2 is mounted: at /sys/fs/cgroup, beside v1, or anywhere else. */
+#pragma once
+
+#include <limits.h>
+
+struct mount {
+	char point[PATH_MAX];
+	char root[PATH_MAX]; /* the cgroup that it shows, as /proc/PID/cgroup would name it */
+};
+
+/* The one that shows the most. */
+int mount_find_widest(struct mount *mount);
+
+/* The one that an open cgroup directory is on. */
+int mount_find_by_fd(struct mount *mount, int dir_fd);

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The loaded watch object, and the targets that it watches. A look covers all of them in one pass,
+ * so that many drains on one loop cost little more than one.
+ */
+#pragma once
+
+#include "kernel/cgroup.h"
+#include "policy/doors.h"
+#include "policy/options.h"
+#include "policy/snapshot.h"
+
+struct observer;
+
+struct netns {
+	__u32 inode;
+	int fd;
+};
+
+/* A cgroup that the target's sockets belong to, with the packet hooks on it. */
+struct hooks {
+	uint64_t cgroup_id;
+	struct bpf_link *follow;
+	struct bpf_link *seal;
+};
+
+struct watch {
+	struct observer *observer;
+	const struct cgroup *group;
+	unsigned int users;
+	struct orders orders; /* change them, then call watch_send_orders() */
+	bool follows;
+	struct VECTOR(struct hooks) hooks;
+	struct VECTOR(struct netns) namespaces;
+
+	/* Rewritten by each look, whoever asks for it. */
+	struct snapshot seen;
+	struct listeners listeners;
+	uint64_t cost_ns;
+};
+
+int observer_open(struct observer **observer);
+void observer_close(struct observer **observer);
+
+/*
+ * Attaches nothing. Opening the same `group` again shares its watch; it must outlive that, and
+ * must not contain or be contained in another target of this observer.
+ */
+int watch_open(struct watch **watch, struct observer *observer, const struct cgroup *group,
+	       const struct options *options);
+void watch_close(struct watch **watch);
+
+void watch_configure(struct watch *watch, const struct options *options);
+int watch_send_orders(const struct watch *watch);
+
+/* Attaches the packet hooks, which replace guesses with facts and see what falls between looks. */
+int watch_follow(struct watch *watch);
+
+/* Makes `seen` a look that began at or after `since_ns`. On failure it is marked incomplete. */
+int watch_look(struct watch *watch, uint64_t since_ns);

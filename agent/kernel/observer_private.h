@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Shared by observer.c, watch.c and census.c. */
+#pragma once
+
+#include "kernel/observer.h"
+
+#include "watch.skel.h"
+
+struct observer {
+	struct watch_bpf *bpf;
+	struct VECTOR(struct watch *) watches;
+};
+
+struct watch *watch_find(const struct observer *observer, uint64_t target);
+
+/* Puts the packet hooks on a cgroup outside the target too, if the watch follows. */
+void watch_follow_origin(struct watch *watch, uint64_t cgroup_id);

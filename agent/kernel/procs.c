@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "kernel/procs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/stat.h>
+
+#include "base/auto.h"
+#include "base/text.h"
+
+/* PROC_PID_INIT_INO: the machine's own PID namespace, from which everything is visible. */
+#define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
+
+/* Counted from the state, which follows the name. */
+#define STAT_FIELD_PARENT 1
+#define STAT_FIELD_START 19
+
+static int proc_read(pid_t pid, const char *file, char *text, size_t size)
+{
+	AUTO_CLOSE int fd = open(phrase("/proc/%d/%s", pid, file).text, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+
+	text[length < 0 ? 0 : length] = '\0';
+	return length < 0 ? -errno : 0;
+}
+
+static bool process_read(struct process *process, pid_t pid)
+{
+	char stat[1024], *name, *rest;
+
+	if (proc_read(pid, "stat", stat, sizeof(stat)))
+		return false;
+	/* The name may itself hold spaces and parentheses. */
+	name = strchr(stat, '(');
+	rest = strrchr(stat, ')');
+	if (!name || !rest)
+		return false;
+
+	*process = (struct process){ .pid = pid };
+	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(rest - name - 1), name + 1);
+	rest += 2;
+	for (int index = 0; rest && index <= STAT_FIELD_START; index++) {
+		const char *field = strsep(&rest, " ");
+
+		if (index == STAT_FIELD_PARENT)
+			process->parent = (pid_t)strtol(field, NULL, 10);
+		if (index == STAT_FIELD_START)
+			process->start_ticks = strtoull(field, NULL, 10);
+	}
+	return true;
+}
+
+/* By executable, since a script's comm is its own name. */
+static bool process_is_shell(pid_t pid)
+{
+	char program[PATH_MAX] = "";
+
+	if (readlink(phrase("/proc/%d/exe", pid).text, program, sizeof(program) - 1) < 0 ||
+	    !strcmp(basename(program), "busybox"))
+		/* Only as a last resort: this read waits for the process's memory lock. */
+		proc_read(pid, "cmdline", program, sizeof(program));
+	return program_is_shell(program);
+}
+
+int procs_list(const struct cgroup *group, const struct ids *callers, struct family *family)
+{
+	AUTO(ids_free) struct ids pids = {};
+	int err = cgroup_list_pids(group, &pids);
+	struct process process;
+
+	family->count = 0;
+	vector_each(pid, &pids) {
+		if (process_read(&process, (pid_t)*pid)) {
+			process.is_shell = process_is_shell(process.pid);
+			vector_append(family, process);
+		}
+	}
+	family_sort(family);
+	vector_each(caller, callers)
+		family_spare(family, (pid_t)*caller);
+	return err;
+}
+
+int procs_check_visible(const struct cgroup *group)
+{
+	AUTO(ids_free) struct ids pids = {};
+	char self[16] = "";
+	struct stat ns;
+	int err;
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid())
+		return fail(-EPERM, "/proc belongs to another PID namespace: mount this one's "
+				    "(`unshare --mount-proc`)");
+	if (!stat("/proc/self/ns/pid", &ns) && ns.st_ino == FIRST_PID_NAMESPACE_INODE)
+		return 0;
+	err = cgroup_list_pids(group, &pids);
+	if (!err && ids_contain(&pids, 0))
+		return fail(-EPERM,
+			    "%s has processes that this PID namespace hides: run ebbtide in "
+			    "the host's (hostPID, --pid=host)",
+			    group->name);
+	return err;
+}
+
+int process_signal(const struct process *process, int signal)
+{
+	AUTO_CLOSE int pidfd = pidfd_open(process->pid, 0);
+	struct process now;
+
+	if (pidfd < 0)
+		return -errno;
+	if (!process_read(&now, process->pid) || now.start_ticks != process->start_ticks)
+		return -ESRCH;
+	return pidfd_send_signal(pidfd, signal, NULL, 0) ? -errno : 0;
+}

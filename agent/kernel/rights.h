@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What ebbtide needs of this process and this kernel. Each check fail()s with the fix. */
+#pragma once
+
+#include "policy/options.h"
+
+int rights_check_capabilities(enum verb verb);
+int rights_check_btf(void);
+
+/* Explains why the kernel would not load or attach `what`. Returns `error`. */
+int rights_explain_bpf(int error, const char *what);
+
+/* libbpf's own log is for developers: it is shown only with EBBTIDE_DEBUG set. */
+void rights_quieten_libbpf(void);

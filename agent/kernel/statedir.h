@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What outlives one agent or is shared by several: a root-only directory, /run/ebbtide. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+
+struct state_path {
+	char text[PATH_MAX];
+};
+
+/* Creates it if need be, and refuses one that somebody else could have written. */
+int statedir_prepare(void);
+
+/* The same, and mounts the BPF file system that gates are pinned in. */
+int statedir_prepare_pins(void);
+
+/* A target's file is named by its cgroup id, which a new cgroup of the same name does not share. */
+struct state_path statedir_file(uint64_t cgroup_id, const char *suffix);
+struct state_path statedir_pins(uint64_t cgroup_id);
+
+/* Adds the targets that have a file with that suffix. */
+void statedir_list(const char *suffix, struct ids *cgroup_ids);

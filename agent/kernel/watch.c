@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <bpf/bpf.h>
+#include <string.h>
+
+#include "base/auto.h"
+#include "base/text.h"
+#include "kernel/observer_private.h"
+#include "kernel/procs.h"
+#include "kernel/rights.h"
+
+static bool name_covers(const char *above, const char *below)
+{
+	size_t length = strlen(above);
+
+	return length == 1 ||
+	       (text_starts_with(below, above) && (!below[length] || below[length] == '/'));
+}
+
+/* The programs count a process towards one target only. */
+static int overlap_check(const struct observer *observer, const struct cgroup *group)
+{
+	vector_each(other, &observer->watches) {
+		const char *name = (*other)->group->name;
+
+		if (name_covers(name, group->name) || name_covers(group->name, name))
+			return fail(-EBUSY, "cannot watch %s beside %s: one contains the other",
+				    group->name, name);
+	}
+	return 0;
+}
+
+static int depth_check(const struct cgroup *group)
+{
+	int depth = 0;
+
+	for (const char *each = group->name; *each; each++)
+		depth += *each == '/';
+	if (depth >= TARGET_DEPTH_MAX)
+		return fail(-ERANGE, "a target can be %d cgroups deep at most: name one above %s",
+			    TARGET_DEPTH_MAX - 1, group->name);
+	return 0;
+}
+
+void watch_configure(struct watch *watch, const struct options *options)
+{
+	watch->orders.unix_busy_ns = options->unix_busy_ns;
+	watch->orders.unverified_holds = options->unverified == UNVERIFIED_WAIT;
+}
+
+int watch_send_orders(const struct watch *watch)
+{
+	int err = bpf_map_update_elem(bpf_map__fd(watch->observer->bpf->maps.targets),
+				      &watch->group->id, &watch->orders, BPF_ANY);
+
+	return err ? fail(err, "cannot update the BPF map of targets: %s", strerror(-err)) : 0;
+}
+
+struct watch *watch_find(const struct observer *observer, uint64_t target)
+{
+	vector_each(watch, &observer->watches)
+		if ((*watch)->group->id == target)
+			return *watch;
+	return NULL;
+}
+
+int watch_open(struct watch **opened, struct observer *observer, const struct cgroup *group,
+	       const struct options *options)
+{
+	struct watch *watch = watch_find(observer, group->id);
+	int err;
+
+	if (watch && watch->group == group) {
+		watch->users++;
+		*opened = watch;
+		return 0;
+	}
+	err = depth_check(group) ?: overlap_check(observer, group) ?: procs_check_visible(group);
+	if (err)
+		return err;
+
+	watch = NEW(struct watch);
+	watch->users = 1;
+	watch->observer = observer;
+	watch->group = group;
+	watch_configure(watch, options);
+	vector_append(&observer->watches, watch);
+
+	err = bpf_map_update_elem(bpf_map__fd(observer->bpf->maps.tallies), &group->id,
+				  &(struct tally){}, BPF_NOEXIST);
+	if (err)
+		failure_set("cannot watch another cgroup: %s", strerror(-err));
+	else
+		err = watch_send_orders(watch);
+	if (err)
+		watch_close(&watch);
+	*opened = watch;
+	return err;
+}
+
+static int hooks_attach(struct watch *watch, struct hooks *hooks, int cgroup_fd)
+{
+	const struct watch_bpf *bpf = watch->observer->bpf;
+
+	hooks->follow = bpf_program__attach_cgroup(bpf->progs.follow_replies, cgroup_fd);
+	if (hooks->follow)
+		hooks->seal = bpf_program__attach_cgroup(bpf->progs.seal_requests, cgroup_fd);
+	return hooks->seal ? 0 : -errno;
+}
+
+int watch_follow(struct watch *watch)
+{
+	struct hooks hooks = { .cgroup_id = watch->group->id };
+	int err;
+
+	if (watch->follows)
+		return 0;
+	err = hooks_attach(watch, &hooks, watch->group->dir_fd);
+	vector_append(&watch->hooks, hooks);
+	watch->follows = !err;
+	return err ? rights_explain_bpf(err, "attach to the cgroup") : 0;
+}
+
+/*
+ * The root cgroup is left alone, as hooks there would run for every packet on the machine. Without
+ * hooks a connection is judged by its timestamps, and reported as unverified.
+ */
+void watch_follow_origin(struct watch *watch, uint64_t cgroup_id)
+{
+	struct hooks hooks = { .cgroup_id = cgroup_id };
+	AUTO_CLOSE int fd = -1;
+
+	if (!watch->follows)
+		return;
+	vector_each(known, &watch->hooks)
+		if (known->cgroup_id == cgroup_id)
+			return;
+	fd = cgroup_fd_by_id(watch->group, cgroup_id);
+	if (fd >= 0 && !cgroup_fd_is_root(fd))
+		hooks_attach(watch, &hooks, fd);
+	vector_append(&watch->hooks, hooks);
+}
+
+void watch_close(struct watch **closing)
+{
+	struct watch *watch = *closing;
+	struct observer *observer;
+
+	*closing = NULL;
+	if (!watch || --watch->users)
+		return;
+	observer = watch->observer;
+	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.targets), &watch->group->id);
+	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.tallies), &watch->group->id);
+	vector_each(each, &observer->watches)
+		if (*each == watch)
+			vector_remove(&observer->watches, each);
+
+	vector_each(hooks, &watch->hooks) {
+		bpf_link__destroy(hooks->follow);
+		bpf_link__destroy(hooks->seal);
+	}
+	vector_each(netns, &watch->namespaces)
+		close(netns->fd);
+	vector_free(&watch->hooks);
+	vector_free(&watch->namespaces);
+	vector_free(&watch->listeners);
+	free(watch);
+}
