@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A gate that was left closed, by `suspend` or by `--on-timeout leave`, and the record of it. */
+#pragma once
+
+#include "kernel/gate.h"
+#include "policy/outcome.h"
+
+int suspension_save(const struct watch *watch, const struct gate *gate, enum service_state state,
+		    const char *reason);
+
+/*
+ * 1 if the target is gated: then `standing` says how. 0 if not, or if the listeners that were
+ * gated have all gone. `watch` must have had a look.
+ */
+int suspension_read(const struct watch *watch, struct standing *standing);
+
+/* 1 if there was one, with the cgroup's name in `name`, for the caller to free. */
+int suspension_lift(uint64_t cgroup_id, char **name);
+
+void suspension_list(struct ids *cgroup_ids);
+
+/* Clears away those whose service has ended. `neighbour` is any open cgroup. */
+void suspension_sweep(const struct cgroup *neighbour);
