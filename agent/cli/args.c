@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/args.h"
+
+#include <string.h>
+
+#include "base/auto.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Not getopt_long(): it takes abbreviations, which each new option would break. */
+static int flag_unknown(const char *typed, const char *name, enum verb verb)
+{
+	struct suggestion near = { .typed = name };
+
+	for (int id = 0; id < OPTIONS; id++)
+		if (option_applies(id, verb))
+			suggestion_offer(&near, option_specs[id].name);
+	if (near.best)
+		return fail(-EINVAL, "unknown option %.80s: did you mean --%s?", typed, near.best);
+	return fail(-EINVAL, "unknown option %.80s: see `ebbtide %s --help`", typed,
+		    verb_names[verb]);
+}
+
+/* Returns how many arguments it took. */
+static int flag_parse(struct options *options, char **argv)
+{
+	const char *typed = argv[0], *start = typed + strspn(typed, "-");
+	const char *value = strchr(start, '=');
+	AUTO_FREE char *name = must(strndup(start, strcspn(start, "=\r")));
+	int id = start == typed + 2 ? option_find(name) : -1;
+
+	if (id < 0)
+		return flag_unknown(typed, name, options->verb);
+	if (!option_applies(id, options->verb))
+		return fail(-EINVAL, "--%s is not an option of %s: see `ebbtide %s --help`", name,
+			    verb_names[options->verb], verb_names[options->verb]);
+
+	if (option_specs[id].type == TYPE_SWITCH && value)
+		return fail(-EINVAL, "--%s takes no value: write it alone, or leave it out", name);
+	if (option_specs[id].type == TYPE_SWITCH)
+		return options_set(options, id, "") ?: 1;
+	if ((id == OPTION_CGROUP || id == OPTION_PID) && options->given[id])
+		return fail(-EINVAL, "--%s is given twice: name one target", name);
+	if (value)
+		return options_set(options, id, value + 1) ?: 1;
+	/* An unset shell variable leaves the next flag where the value should be. */
+	if (!argv[1] || text_starts_with(argv[1], "--"))
+		return fail(-EINVAL, "--%s needs a value: --%s %s", name, name,
+			    option_specs[id].value);
+	return options_set(options, id, argv[1]) ?: 2;
+}
+
+static int stray_refuse(const char *word, enum verb verb)
+{
+	/* U+2010 to U+2015 and U+2212, as a word processor leaves them. */
+	if (text_starts_with(word, "\xe2\x80") || text_starts_with(word, "\xe2\x88\x92"))
+		return fail(-EINVAL,
+			    "'%.80s' starts with a typographic dash or quote: type it again "
+			    "in plain characters",
+			    word);
+	if (!option_applies(OPTION_CGROUP, verb))
+		return fail(-EINVAL, "unexpected argument '%.80s': see `ebbtide %s --help`", word,
+			    verb_names[verb]);
+	return fail(-EINVAL,
+		    "unexpected argument '%.80s': name a target with --cgroup or --pid, and "
+		    "quote a value that has spaces",
+		    word);
+}
+
+static int target_check(const struct options *options)
+{
+	int count = !!options->cgroup + !!options->pid + options->self + options->all;
+	const char *ways = options->verb == VERB_RESUME ?
+				   "--cgroup PATH, --pid N, --self or --all" :
+				   "--cgroup PATH, --pid N or --self";
+
+	if (count != 1)
+		return fail(-EINVAL, "%s needs %s target: %s", verb_names[options->verb],
+			    count ? "exactly one" : "a", ways);
+	if (options->cgroup && !options->cgroup[strspn(options->cgroup, " \t\r\n")])
+		return fail(-EINVAL, "--cgroup is empty: give a path");
+	return 0;
+}
+
+int args_parse(struct invocation *call, enum verb verb, char **argv)
+{
+	struct options *options = &call->options;
+
+	options->verb = verb;
+	options->in_pod = getenv("KUBERNETES_SERVICE_HOST");
+	while (*argv && !call->command) {
+		int taken = 1;
+
+		if (!strcmp(*argv, "--help") || !strcmp(*argv, "-h")) {
+			call->wants_help = true;
+			return 0;
+		}
+		if (verb == VERB_RUN && !strcmp(*argv, "--"))
+			call->command = argv + 1;
+		else if (**argv == '-')
+			taken = flag_parse(options, argv);
+		else if (verb == VERB_RUN)
+			call->command = argv;
+		else if (strcmp(*argv, "\r") != 0)
+			taken = stray_refuse(*argv, verb);
+		if (taken < 0)
+			return taken;
+		argv += taken;
+	}
+
+	if (verb == VERB_RUN && (!call->command || !*call->command))
+		return fail(-EINVAL, "run needs a command: ebbtide run -- COMMAND");
+	if (option_applies(OPTION_CGROUP, verb) && target_check(options))
+		return -EINVAL;
+	return options_complete(options);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include "policy/options.h"
+
+struct invocation {
+	struct options options;
+	char **command; /* for `run` */
+	uint64_t launched_ns;
+	bool wants_help;
+};
+
+/* `argv` starts after the verb. Any failure is bad usage. */
+int args_parse(struct invocation *call, enum verb verb, char **argv);
+
+void help_print_all(void);
+void help_print_verb(enum verb verb);

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The command has a process group of its own, so that Ctrl-C reaches us and starts a drain. It
+ * gets the terminal when it first needs it, which the kernel tells by stopping it.
+ */
+#include "cli/child.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/auto.h"
+#include "base/log.h"
+
+#define EXIT_NOT_RUNNABLE 126
+#define EXIT_NOT_FOUND 127
+
+__attribute__((noreturn)) static void child_exec(char **command, const sigset_t *mask)
+{
+	int error;
+
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	execvp(command[0], command);
+	error = errno;
+	signal(SIGTTOU, SIG_IGN);
+	log_error("cannot run %s: %m", command[0]);
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
+}
+
+int child_start(struct child *child, char **command, const struct cgroup *group,
+		const sigset_t *mask)
+{
+	AUTO_CLOSE int started = -1;
+	int ends[2];
+	char nothing;
+
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	signal(SIGCHLD, SIG_DFL);
+	if (pipe2(ends, O_CLOEXEC))
+		return fail(-errno, "cannot create a pipe: %m");
+	started = ends[0];
+
+	/* Not clone3(CLONE_INTO_CGROUP), which container runtimes' seccomp profiles reject. */
+	child->pid = fork();
+	if (!child->pid) {
+		if (cgroup_enter(group)) {
+			log_error("%s", failure_text());
+			_exit(EXIT_FAILURE);
+		}
+		setpgid(0, 0);
+		child_exec(command, mask);
+	}
+	fd_close(&ends[1]);
+	if (child->pid < 0)
+		return fail(-errno, "cannot fork: %m");
+
+	/* Until it is in its cgroup, a drain would find that empty. The exec closes the pipe. */
+	if (read(started, &nothing, 1) < 0)
+		return fail(-errno, "cannot wait for the command to start: %m");
+	child->terminal_fd = open("/dev/tty", O_RDWR | O_CLOEXEC);
+	return 0;
+}
+
+/* As PID 1 our process group may have no number in our namespace; then both of these are 0. */
+static bool we_have_terminal(const struct child *child)
+{
+	return child->terminal_fd >= 0 && tcgetpgrp(child->terminal_fd) == getpgrp();
+}
+
+static void terminal_take_back(const struct child *child)
+{
+	if (child->terminal_fd >= 0 && tcgetpgrp(child->terminal_fd) == child->pid)
+		tcsetpgrp(child->terminal_fd, getpgrp());
+}
+
+/* Stops us as the shell expects, until `fg` or `bg`. Where no shell could do so, it does nothing.
+ */
+static void stop_ourselves(int signal)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, signal);
+	kill(getpid(), signal);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void child_stopped(const struct child *child, int signal)
+{
+	if (child->terminal_fd < 0 || signal == SIGSTOP)
+		return;
+	if (signal == SIGTSTP || !we_have_terminal(child)) {
+		terminal_take_back(child);
+		stop_ourselves(signal);
+	}
+	if (signal != SIGTSTP && we_have_terminal(child))
+		tcsetpgrp(child->terminal_fd, child->pid);
+	if (signal == SIGTSTP || tcgetpgrp(child->terminal_fd) == child->pid)
+		kill(-child->pid, SIGCONT);
+}
+
+void child_reap(struct child *child)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+		if (pid != child->pid || child->has_exited)
+			continue;
+		if (WIFSTOPPED(status)) {
+			child_stopped(child, WSTOPSIG(status));
+		} else {
+			child->has_exited = true;
+			child->wait_status = status;
+		}
+	}
+}
+
+void child_forward(const struct child *child, int signal, bool from_terminal)
+{
+	bool to_group = from_terminal || signal == SIGCONT || signal == SIGTSTP;
+
+	if (!child->has_exited)
+		kill(to_group ? -child->pid : child->pid, signal);
+}
+
+void child_release(struct child *child)
+{
+	terminal_take_back(child);
+	fd_close(&child->terminal_fd);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The command that `run` starts, and the terminal that the two share. */
+#pragma once
+
+#include <signal.h>
+
+#include "kernel/cgroup.h"
+
+struct child {
+	pid_t pid;
+	int terminal_fd; /* -1: there is none */
+	bool has_exited;
+	int wait_status;
+};
+
+/* Starts it in `group`, with the signal mask `mask`. If it cannot be run, it says so and exits. */
+int child_start(struct child *child, char **command, const struct cgroup *group,
+		const sigset_t *mask);
+
+/* Reaps every process that has ended, orphans too, and sees to one that has stopped. */
+void child_reap(struct child *child);
+
+void child_forward(const struct child *child, int signal, bool from_terminal);
+
+/* Takes the terminal back. */
+void child_release(struct child *child);

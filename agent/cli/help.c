@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/args.h"
+
+static const struct {
+	const char *operands;
+	const char *summary;
+} verbs[VERBS] = {
+	[VERB_STOP] = { "TARGET", "gate, wait for what is in flight, signal, and kill if need be" },
+	[VERB_WAIT] = { "TARGET", "wait for what is in flight; never signal, and leave no gate" },
+	[VERB_RUN] = { "-- COMMAND",
+		       "run it in a cgroup of its own; stop it on SIGTERM or SIGINT" },
+	[VERB_SUSPEND] = { "TARGET", "gate and wait, and stay gated" },
+	[VERB_RESUME] = { "TARGET", "reopen what was suspended or left gated" },
+	[VERB_STATUS] = { "TARGET", "show what is in flight now" },
+	[VERB_DOCTOR] = { "", "check what this machine supports" },
+};
+
+void help_print_all(void)
+{
+	puts("ebbtide drains an unmodified service before it is stopped.\n\nUsage:");
+	for (int verb = 0; verb < VERBS; verb++)
+		printf("  ebbtide %-15s %s\n",
+		       phrase("%s %s", verb_names[verb], verbs[verb].operands).text,
+		       verbs[verb].summary);
+	puts("\nTARGET is --cgroup PATH, --pid N or --self, with the cgroups below it.\n"
+	     "`ebbtide VERB --help` lists a verb's options.\n\n"
+	     "Exit: 0 drained, 1 error, 2 bad usage, 3 forced, 4 not drained and still running.");
+}
+
+void help_print_verb(enum verb verb)
+{
+	printf("Usage: ebbtide %s [OPTION...] %s\n  %s\n\nOptions:\n", verb_names[verb],
+	       verbs[verb].operands, verbs[verb].summary);
+	for (int id = 0; id < OPTIONS; id++) {
+		const struct option_spec *spec = &option_specs[id];
+
+		if (option_applies(id, verb))
+			printf("  --%s%s%s\n      %s\n", spec->name, spec->value ? " " : "",
+			       spec->value ?: "", spec->help);
+	}
+	if (option_applies(OPTION_TIMEOUT, verb))
+		puts("\nD is a duration: 30 (seconds), 500ms, 1.5s, 2min, 1m30s, 1h.");
+}

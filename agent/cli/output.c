@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/verbs.h"
+
+int complain(enum exit_code code)
+{
+	log_error("%s", failure_text());
+	return (int)code;
+}
+
+void ending_print(const struct ending *ending, const struct options *options, FILE *people)
+{
+	if (ending->outcome == OUTCOME_ERROR)
+		log_error("%s", ending->text);
+	else if (options->json)
+		puts(json_line(ending->json));
+	else if (!options->quiet)
+		fputs(ending->text, people);
+	fflush(stdout);
+}

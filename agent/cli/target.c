@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/auto.h"
+#include "cli/verbs.h"
+#include "kernel/procs.h"
+#include "policy/guard.h"
+
+int target_open(struct cgroup *group, const struct options *options)
+{
+	if (options->cgroup)
+		return cgroup_open(group, options->cgroup);
+	return cgroup_open_by_pid(group, options->self ? getpid() : options->pid);
+}
+
+static int strangers_check(const struct cgroup *group, pid_t pid)
+{
+	AUTO(family_free) struct family family = {};
+	unsigned long long self = getpid();
+	int err = procs_list(group, &(struct ids){ .items = &self, .count = 1 }, &family);
+
+	vector_each(process, &family)
+		if (!err && !process->spared && !family_descends(&family, process, pid))
+			return fail(-EPERM,
+				    "%s also holds %s[%d], which is outside the tree of process "
+				    "%d: add --broad to drain the whole cgroup",
+				    group->name, process->comm, process->pid, pid);
+	return err;
+}
+
+int target_guard(const struct cgroup *group, const struct options *options)
+{
+	const char *kind = guard_broad_kind(group->name);
+
+	if (cgroup_fd_is_root(group->dir_fd))
+		return fail(-EPERM,
+			    "the target is the root cgroup, which is the whole machine: give "
+			    "the service a cgroup of its own, as `ebbtide run` does");
+	if (options->broad)
+		return 0;
+	if (kind)
+		return fail(-EPERM, "%s is %s: name one service, or add --broad", group->name,
+			    kind);
+	return options->pid ? strangers_check(group, options->pid) : 0;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Each verb prints its own errors, and returns the exit code. */
+#pragma once
+
+#include <signal.h>
+
+#include "cli/args.h"
+#include "join/session.h"
+
+int verb_drain(struct invocation *call); /* stop, wait and suspend */
+int verb_run(struct invocation *call);
+int verb_resume(struct invocation *call);
+int verb_status(struct invocation *call);
+int verb_doctor(struct invocation *call);
+
+/* Prints failure_text(), and returns `code`. */
+int complain(enum exit_code code);
+
+int target_open(struct cgroup *group, const struct options *options);
+
+/* Refuses a target that is more than one service. */
+int target_guard(const struct cgroup *group, const struct options *options);
+
+/* The text goes to `people`, JSON to stdout, and an error to stderr. */
+void ending_print(const struct ending *ending, const struct options *options, FILE *people);

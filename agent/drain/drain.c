@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <sys/param.h>
+
+#include "base/auto.h"
+#include "drain/drain_private.h"
+#include "drain/suspension.h"
+#include "kernel/statedir.h"
+
+static bool drain_is_stopping(const struct drain *drain)
+{
+	return drain->report.phase == PHASE_SIGNALLED || drain->report.phase == PHASE_KILLED;
+}
+
+static void on_step(int fd, short what, void *context)
+{
+	struct drain *drain = context;
+
+	(void)fd;
+	(void)what;
+	if (drain_is_stopping(drain))
+		stopping_step(drain);
+	else
+		waiting_step(drain);
+}
+
+static void progress_schedule(struct drain *drain)
+{
+	uint64_t seconds = (clock_now_ns() - drain->began_ns) / SECOND_NS;
+
+	timer_set(drain->progress, drain->began_ns + (seconds + 1) * SECOND_NS);
+}
+
+static void on_progress(int fd, short what, void *context)
+{
+	(void)fd;
+	(void)what;
+	progress_schedule(context);
+	drain_notify(context, EVENT_PROGRESS);
+}
+
+struct drain *drain_new(const struct drain_setup *setup)
+{
+	struct drain *drain = NEW(struct drain);
+
+	drain->setup = *setup;
+	drain->report.cgroup = setup->group->name;
+	drain->escalation.group = setup->group;
+	drain->events_fd = -1;
+	drain->step = must(evtimer_new(setup->loop, on_step, drain));
+	drain->progress = must(evtimer_new(setup->loop, on_progress, drain));
+	return drain;
+}
+
+/* Everything that touches the service. */
+static void drain_detach(struct drain *drain)
+{
+	event_del(drain->step);
+	event_del(drain->progress);
+	event_release(&drain->emptied);
+	fd_close(&drain->events_fd);
+	gate_free(&drain->gate);
+	/* The watch may have other users, and the seal must not outlast us. */
+	if (drain->watch) {
+		drain->watch->orders = (struct orders){};
+		watch_send_orders(drain->watch);
+	}
+	watch_close(&drain->watch);
+}
+
+void drain_free(struct drain **freed)
+{
+	struct drain *drain = *freed;
+
+	if (!drain)
+		return;
+	drain_detach(drain);
+	event_free(drain->step);
+	event_free(drain->progress);
+	escalation_free(&drain->escalation);
+	family_free(&drain->report.awaited);
+	family_free(&drain->report.killed);
+	free(drain);
+	*freed = NULL;
+}
+
+static int drain_attach(struct drain *drain, const struct options *options)
+{
+	const struct drain_setup *setup = &drain->setup;
+	int err;
+
+	suspension_sweep(setup->group);
+	drain->events_fd = cgroup_open_events(setup->group);
+	if (drain->events_fd < 0)
+		return drain->events_fd;
+	/* The file is always readable; each change to it is a new edge. */
+	drain->emptied = must(event_new(setup->loop, drain->events_fd, EV_READ | EV_ET | EV_PERSIST,
+					on_step, drain));
+	event_add(drain->emptied, NULL);
+
+	err = watch_open(&drain->watch, setup->observer, setup->group, options);
+	return err ?: watch_follow(drain->watch) ?: gate_new(&drain->gate, drain->watch);
+}
+
+static void drain_change_course(struct drain *drain, const struct options *options,
+				uint64_t asked_ns)
+{
+	uint64_t quiet_since_ns = drain->report.options ? drain->judge.quiet_since_ns : FOREVER;
+
+	if (!drain->report.options)
+		drain->began_ns = asked_ns;
+	drain->report.options = options;
+	drain->judge = judge_new(options, asked_ns);
+	drain->judge.quiet_since_ns = quiet_since_ns;
+	timer_set(drain->step, 0);
+	progress_schedule(drain);
+}
+
+int drain_obey(struct drain *drain, const struct options *options, uint64_t asked_ns)
+{
+	enum strength strength = options_strength(options);
+	bool is_first = !drain->report.options;
+	int err = 0;
+
+	if (drain->report.phase == PHASE_ENDED)
+		return 0;
+	if (drain_is_stopping(drain)) {
+		drain_change_course(drain, options, asked_ns);
+		if (strength < STRENGTH_STOP)
+			drain_abort(drain);
+		else if (drain->report.phase == PHASE_SIGNALLED)
+			drain->kill_ns = MIN(drain->kill_ns,
+					     judge_kill_ns(&drain->judge, options, clock_now_ns()));
+		return 0;
+	}
+
+	/* Find out now, not after minutes of waiting, that the gate could not be kept. */
+	if (strength == STRENGTH_SUSPEND || options->on_timeout == ON_TIMEOUT_LEAVE)
+		err = statedir_prepare_pins();
+	if (!err && is_first)
+		err = drain_attach(drain, options);
+	err = err ?: waiting_begin(drain, options);
+	if (err) {
+		if (is_first)
+			drain_detach(drain);
+		return err;
+	}
+	drain_change_course(drain, options, asked_ns);
+	drain_notify(drain, EVENT_STARTED);
+	return 0;
+}
+
+void drain_spare(struct drain *drain, pid_t caller)
+{
+	AUTO(ids_free) struct ids inside = {};
+
+	vector_append(&drain->escalation.callers, caller);
+	cgroup_list_pids(drain->setup.group, &inside);
+	drain->has_caller_inside |= ids_contain(&inside, caller);
+}
+
+void drain_assume_signalled(struct drain *drain)
+{
+	drain->assume_signalled = true;
+}
+
+void drain_abort(struct drain *drain)
+{
+	struct standing standing = {};
+
+	if (drain->report.phase == PHASE_ENDED)
+		return;
+	/* A gate from before is not ours to open. */
+	drain->report.gated = drain->watch && suspension_read(drain->watch, &standing) > 0;
+	free(standing.reason);
+	drain_end(drain, drain->report.gated ? OUTCOME_LEFT : OUTCOME_ABORTED);
+}
+
+const struct drain_report *drain_report(struct drain *drain)
+{
+	struct drain_report *report = &drain->report;
+	uint64_t now_ns = clock_now_ns();
+
+	if (report->options && report->phase != PHASE_ENDED) {
+		report->elapsed_ns = now_ns - drain->began_ns;
+		report->left_ns = time_until(drain_is_stopping(drain) ? drain->kill_ns :
+									drain->judge.deadline_ns,
+					     now_ns);
+		report->min_wait_left_ns = time_until(drain->judge.earliest_ns, now_ns);
+	}
+	return report;
+}
+
+void drain_notify(struct drain *drain, enum drain_event event)
+{
+	drain->setup.notify(drain->setup.context, event, drain_report(drain));
+}
+
+void drain_end(struct drain *drain, enum outcome outcome)
+{
+	drain_detach(drain);
+	drain_report(drain);
+	drain->report.phase = PHASE_ENDED;
+	drain->report.outcome = outcome;
+	drain_notify(drain, EVENT_ENDED);
+}
+
+void drain_fail(struct drain *drain)
+{
+	drain->report.error = phrase("%s", failure_text());
+	drain_end(drain, OUTCOME_ERROR);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Shared by drain.c, which has the life cycle, and the two halves of the sequence. */
+#pragma once
+
+#include "base/timer.h"
+#include "drain/drain.h"
+#include "drain/escalation.h"
+#include "kernel/gate.h"
+#include "policy/judge.h"
+
+struct drain {
+	struct drain_setup setup;
+	struct drain_report report;
+	struct watch *watch;
+	struct gate *gate;
+	struct judge judge;
+	struct escalation escalation;
+
+	struct event *step;
+	struct event *progress;
+	struct event *emptied;
+	int events_fd;
+
+	uint64_t began_ns;
+	uint64_t look_since_ns; /* an older look will not do for the next step */
+	uint64_t signalled_ns;
+	uint64_t kill_ns;
+	bool has_caller_inside;
+	bool assume_signalled;
+	bool cuts_work; /* the signal did not wait for the drain */
+	bool leak_told;
+};
+
+void drain_notify(struct drain *drain, enum drain_event event);
+void drain_end(struct drain *drain, enum outcome outcome);
+/* Ends with failure_text(). */
+void drain_fail(struct drain *drain);
+
+/* waiting.c: WAITING and SEALED. */
+int waiting_begin(struct drain *drain, const struct options *options);
+void waiting_step(struct drain *drain);
+
+/* stopping.c: SIGNALLED and KILLED. */
+void stopping_begin(struct drain *drain);
+void stopping_step(struct drain *drain);

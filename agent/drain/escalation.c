@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "drain/escalation.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/auto.h"
+#include "base/log.h"
+
+/* A fork bomb must not keep us from the deadline. */
+#define RESCANS_MAX 16
+
+void escalation_free(struct escalation *escalation)
+{
+	ids_free(&escalation->callers);
+	family_free(&escalation->present);
+	family_free(&escalation->signalled);
+}
+
+int escalation_survey(struct escalation *escalation)
+{
+	return procs_list(escalation->group, &escalation->callers, &escalation->present);
+}
+
+bool escalation_is_over(const struct escalation *escalation)
+{
+	size_t spared = family_count_spared(&escalation->present);
+
+	if (spared)
+		return spared == escalation->present.count;
+	return !cgroup_fd_is_populated(escalation->group->dir_fd);
+}
+
+/* Those present who are neither spared nor in `known`. */
+static void newcomers(const struct escalation *escalation, const struct family *known,
+		      struct family *found)
+{
+	found->count = 0;
+	vector_each(process, &escalation->present)
+		if (!process->spared && !family_has(known, process))
+			vector_append(found, *process);
+}
+
+/* One process that may not be signalled does not shield the rest: SIGKILL comes to it later. */
+static void wave_send(const struct family *wave, int signal, struct family *record)
+{
+	vector_each(process, wave) {
+		if (process_signal(process, signal) == -ESRCH)
+			continue;
+		/* A stopped process would sit on the signal. */
+		if (signal && signal != SIGKILL && signal != SIGCONT && signal != SIGSTOP)
+			process_signal(process, SIGCONT);
+		vector_append(record, *process);
+	}
+	family_sort(record);
+}
+
+/* Rescans until no new process turns up, since any of them may have been forking. */
+static int signal_everybody(struct escalation *escalation, int signal)
+{
+	AUTO(family_free) struct family wave = {};
+	int err = 0;
+
+	for (int scan = 0; scan < RESCANS_MAX && !err; scan++) {
+		newcomers(escalation, &escalation->signalled, &wave);
+		if (!wave.count)
+			break;
+		wave_send(&wave, signal, &escalation->signalled);
+		err = escalation_survey(escalation);
+	}
+	return err;
+}
+
+int escalation_begin(struct escalation *escalation, int signal, enum signal_to to)
+{
+	AUTO(family_free) struct family mains = {};
+
+	if (to == SIGNAL_TO_ALL)
+		return signal_everybody(escalation, signal);
+	family_mains(&escalation->present, &mains);
+	wave_send(&mains, signal, &escalation->signalled);
+	return 0;
+}
+
+static void list_awaited(const struct escalation *escalation, struct family *awaited)
+{
+	awaited->count = 0;
+	vector_each(process, &escalation->present)
+		if (!process->spared && family_has(&escalation->signalled, process))
+			vector_append(awaited, *process);
+}
+
+int escalation_advance(struct escalation *escalation, int signal, struct family *awaited)
+{
+	int err;
+
+	list_awaited(escalation, awaited);
+	if (awaited->count)
+		return 0;
+	err = signal_everybody(escalation, signal);
+	list_awaited(escalation, awaited);
+	return err;
+}
+
+void escalation_kill(struct escalation *escalation, struct family *killed)
+{
+	AUTO(family_free) struct family wave = {};
+
+	newcomers(escalation, killed, &wave);
+
+	/* cgroup.kill would take our callers too, and a container may have it read-only. */
+	if (family_count_spared(&escalation->present) || cgroup_kill(escalation->group)) {
+		wave_send(&wave, SIGKILL, killed);
+		return;
+	}
+	vector_each(process, &wave)
+		vector_append(killed, *process);
+	family_sort(killed);
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The second half of a drain: signal, kill, and confirm that nothing is left. */
+#include <sys/param.h>
+
+#include "drain/drain_private.h"
+#include "drain/suspension.h"
+
+/* Most services exit at once, and a few take minutes: the poll slows down as they do. */
+#define POLL_MIN_NS (5 * MS_NS)
+#define POLL_MAX_NS (100 * MS_NS)
+
+/* Only an uninterruptible sleep outlasts SIGKILL, and that may never end. */
+#define KILL_PATIENCE_NS (30 * SECOND_NS)
+
+static void poll_schedule(struct drain *drain)
+{
+	uint64_t now_ns = clock_now_ns();
+	uint64_t gap_ns = MIN(POLL_MIN_NS + (now_ns - drain->signalled_ns) / 8, POLL_MAX_NS);
+
+	timer_set(drain->step, MIN(now_ns + gap_ns, drain->kill_ns));
+}
+
+void stopping_begin(struct drain *drain)
+{
+	const struct options *options = drain->report.options;
+	int signal = drain->assume_signalled ? 0 : options->signal;
+	struct timespec coarse;
+
+	/* The seal compares this with the hooks' clock, which lags by up to a tick. */
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+	drain->watch->orders.signalled_ns = coarse.tv_sec * SECOND_NS + coarse.tv_nsec;
+	watch_send_orders(drain->watch);
+	gate_set(drain->gate, POSITION_CLOSED);
+
+	if (escalation_survey(&drain->escalation) ||
+	    escalation_begin(&drain->escalation, signal, options->signal_to)) {
+		drain_fail(drain);
+		return;
+	}
+	drain->signalled_ns = clock_now_ns();
+	drain->kill_ns = judge_kill_ns(&drain->judge, options, drain->signalled_ns);
+	drain->report.phase = PHASE_SIGNALLED;
+	drain->report.signal = options->signal;
+	vector_each(process, &drain->escalation.signalled)
+		vector_append(&drain->report.awaited, *process);
+	poll_schedule(drain);
+	drain_notify(drain, EVENT_SIGNALLED);
+}
+
+static int stopping_advance(struct drain *drain)
+{
+	struct drain_report *report = &drain->report;
+	uint64_t now_ns = clock_now_ns();
+
+	if (report->phase == PHASE_SIGNALLED && now_ns < drain->kill_ns)
+		return escalation_advance(&drain->escalation, report->signal, &report->awaited);
+
+	escalation_kill(&drain->escalation, &report->killed);
+	if (report->phase == PHASE_SIGNALLED) {
+		report->phase = PHASE_KILLED;
+		drain->signalled_ns = now_ns;
+		drain->kill_ns = now_ns + KILL_PATIENCE_NS;
+		if (report->killed.count)
+			drain_notify(drain, EVENT_KILLED);
+	} else if (now_ns >= drain->kill_ns) {
+		return fail(-EBUSY,
+			    "%s is not empty %s after SIGKILL: a process is stuck in the kernel. "
+			    "`ebbtide status` shows where.",
+			    report->cgroup, duration_phrase(KILL_PATIENCE_NS).text);
+	}
+	return 0;
+}
+
+void stopping_step(struct drain *drain)
+{
+	int err = escalation_survey(&drain->escalation);
+
+	if (!err && escalation_is_over(&drain->escalation)) {
+		suspension_lift(drain->setup.group->id, NULL);
+		drain_end(drain, drain->cuts_work || drain->report.killed.count ? OUTCOME_FORCED :
+										  OUTCOME_DRAINED);
+	} else if (err || stopping_advance(drain)) {
+		drain_fail(drain);
+	} else {
+		poll_schedule(drain);
+	}
+}

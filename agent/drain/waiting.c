@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The first half of a drain: look, judge, and seal. */
+#include <sys/param.h>
+
+#include "drain/drain_private.h"
+#include "drain/suspension.h"
+
+/* For a packet that passed the hook just before the seal to reach its socket. */
+#define SEAL_TRANSIT_NS (1 * MS_NS)
+
+/* Puts the gate and the seal where the phase wants them. */
+static int barriers_set(struct drain *drain, const struct options *options, bool sealed)
+{
+	bool refuses = options->gate == GATE_REFUSE;
+	struct orders *orders = &drain->watch->orders;
+	int err = gate_set(drain->gate, refuses ? POSITION_CLOSED : POSITION_OPEN);
+
+	drain->report.gate_leak =
+		gate_leak(drain->gate) ? phrase("%s", gate_leak(drain->gate)) : (struct phrase){};
+	drain->judge.gate_closed = refuses && !gate_leak(drain->gate);
+
+	orders->sealed = sealed;
+	orders->hold_syns = sealed || gate_awaits_cookies(drain->gate);
+	return watch_send_orders(drain->watch) ?: err;
+}
+
+static int look(struct drain *drain)
+{
+	struct snapshot *seen = &drain->report.seen;
+	int err = watch_look(drain->watch, drain->look_since_ns);
+
+	*seen = drain->watch->seen;
+	seen->active_ns = MAX(seen->active_ns, gate_arrival_ns(drain->gate));
+	drain->look_since_ns = clock_now_ns();
+	return err;
+}
+
+int waiting_begin(struct drain *drain, const struct options *options)
+{
+	int err = 0;
+
+	watch_configure(drain->watch, options);
+	drain->look_since_ns = clock_now_ns();
+	if (!drain->report.options)
+		err = watch_send_orders(drain->watch) ?: look(drain);
+	err = err ?: barriers_set(drain, options, false);
+
+	/* Connections may have come in between that look and the gate. */
+	drain->look_since_ns = clock_now_ns();
+	drain->report.phase = PHASE_WAITING;
+	return err;
+}
+
+static void end_gated(struct drain *drain, enum outcome outcome)
+{
+	enum service_state state = outcome == OUTCOME_LEFT ? STATE_LEFT : STATE_SUSPENDED;
+
+	if (gate_set(drain->gate, POSITION_FINAL) ||
+	    suspension_save(drain->watch, drain->gate, state, drain->report.options->reason)) {
+		drain_fail(drain);
+		return;
+	}
+	drain->report.gated = true;
+	drain_end(drain, outcome);
+}
+
+static bool service_has_exited(struct drain *drain)
+{
+	if (drain->has_caller_inside && escalation_survey(&drain->escalation))
+		return false;
+	return escalation_is_over(&drain->escalation);
+}
+
+static void keep_waiting(struct drain *drain)
+{
+	drain->report.phase = PHASE_WAITING;
+	barriers_set(drain, drain->report.options, false);
+	timer_set(drain->step,
+		  judge_next_look_ns(&drain->judge, clock_now_ns(), drain->watch->cost_ns));
+}
+
+/* Whatever the look before the seal said, the one after it decides. */
+static void seal(struct drain *drain)
+{
+	drain->report.phase = PHASE_SEALED;
+	barriers_set(drain, drain->report.options, true);
+	drain->look_since_ns = clock_now_ns() + SEAL_TRANSIT_NS;
+	timer_set(drain->step, drain->look_since_ns);
+}
+
+static void act(struct drain *drain, enum verdict verdict)
+{
+	const struct options *options = drain->report.options;
+	const struct snapshot *seen = &drain->report.seen;
+	enum strength strength = options_strength(options);
+	bool hurries = strength == STRENGTH_STOP_NOW ||
+		       (strength == STRENGTH_STOP && drain->assume_signalled);
+
+	drain->report.timed_out = verdict == VERDICT_TIMED_OUT && !hurries;
+	if (verdict == VERDICT_WAIT && !hurries) {
+		keep_waiting(drain);
+	} else if (drain->report.timed_out && options->on_timeout == ON_TIMEOUT_ABORT) {
+		drain_abort(drain);
+	} else if (drain->report.timed_out && options->on_timeout == ON_TIMEOUT_LEAVE) {
+		end_gated(drain, OUTCOME_LEFT);
+	} else if (strength == STRENGTH_WAIT) {
+		drain_end(drain, OUTCOME_DRAINED);
+	} else if (strength == STRENGTH_SUSPEND) {
+		end_gated(drain, OUTCOME_DRAINED);
+	} else if (drain->report.phase != PHASE_SEALED) {
+		seal(drain);
+	} else {
+		drain->cuts_work =
+			drain->report.timed_out || snapshot_inflight(seen) || seen->incomplete;
+		stopping_begin(drain);
+	}
+}
+
+void waiting_step(struct drain *drain)
+{
+	if (service_has_exited(drain)) {
+		drain->report.exited = true;
+		drain->report.seen = (struct snapshot){};
+		suspension_lift(drain->setup.group->id, NULL);
+		drain_end(drain, OUTCOME_DRAINED);
+		return;
+	}
+	if (clock_now_ns() < drain->look_since_ns) {
+		timer_set(drain->step, drain->look_since_ns);
+		return;
+	}
+
+	/* A look that fails is incomplete, and so holds the drain until the timeout. */
+	look(drain);
+	if (*drain->report.gate_leak.text && !drain->leak_told) {
+		drain->leak_told = true;
+		drain_notify(drain, EVENT_GATE_LEAKS);
+	}
+	act(drain, judge_look(&drain->judge, &drain->report.seen));
+}

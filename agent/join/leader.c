@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "join/leader.h"
+
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/timer.h"
+#include "drain/drain.h"
+#include "join/lock.h"
+#include "join/wire.h"
+#include "report/json.h"
+#include "report/plain.h"
+#include "report/words.h"
+
+/* What one caller asked for. `options` borrows from `request`. */
+struct wish {
+	struct json_object *request;
+	struct options options;
+	uint64_t asked_ns;
+};
+
+struct member {
+	struct leader *leader;
+	struct wire *wire; /* NULL once it has left */
+	struct wish *wish; /* NULL until it has asked */
+};
+
+struct leader {
+	const struct cgroup *group;
+	struct event_base *loop;
+	struct drain *drain;
+	int lock_fd;
+	int listen_fd;
+	struct event *knock;
+	struct VECTOR(struct member *) members; /* by arrival: the founder first */
+	struct VECTOR(struct wish *) wishes; /* all kept, as the drain's report may point to any */
+	const struct wish *obeyed;
+};
+
+static void member_note(struct member *member, const char *line, bool signalled)
+{
+	AUTO_JSON struct json_object *message = json_new();
+
+	json_set_text(message, "note", line);
+	json_set_flag(message, "signalled", signalled);
+	wire_send(member->wire, message);
+}
+
+/* The last that a member hears. With no report, it is told failure_text(). */
+static void member_dismiss(struct member *member, const struct drain_report *report)
+{
+	AUTO_JSON struct json_object *message = json_new();
+
+	if (!report || report->outcome == OUTCOME_ERROR) {
+		json_set_text(message, "error", report ? report->error.text : failure_text());
+	} else {
+		AUTO_FREE char *text = plain_ending(report);
+
+		json_set_text(message, "text", text);
+		json_object_object_add(message, "report", json_ending(report));
+	}
+	wire_send(member->wire, message);
+	wire_free(&member->wire);
+}
+
+/* Before anybody hears the ending, so that their next drain finds the target free. */
+static void leader_resign(struct leader *leader)
+{
+	event_release(&leader->knock);
+	if (leader->listen_fd >= 0)
+		wire_unlisten(leader->group->id);
+	fd_close(&leader->listen_fd);
+	lock_release(leader->group->id, &leader->lock_fd);
+}
+
+static void on_drain_event(void *context, enum drain_event event, const struct drain_report *report)
+{
+	struct leader *leader = context;
+	AUTO_FREE char *line = event == EVENT_ENDED ? NULL : plain_event(event, report);
+
+	if (event == EVENT_ENDED)
+		leader_resign(leader);
+	else if (event != EVENT_PROGRESS)
+		lock_describe(leader->lock_fd, report);
+
+	vector_each(each, &leader->members) {
+		struct member *member = *each;
+
+		if (member->wire && member->wish && line)
+			member_note(member, line, report->signal);
+		else if (member->wire && member->wish)
+			member_dismiss(member, report);
+	}
+}
+
+static int leader_obey_strongest(struct leader *leader)
+{
+	const struct wish *strongest = NULL;
+	int err;
+
+	vector_each(each, &leader->members) {
+		const struct wish *wish = (*each)->wire ? (*each)->wish : NULL;
+
+		if (wish && (!strongest || options_strength(&wish->options) >
+						   options_strength(&strongest->options)))
+			strongest = wish;
+	}
+	if (!strongest || strongest == leader->obeyed)
+		return 0;
+	err = drain_obey(leader->drain, &strongest->options, strongest->asked_ns);
+	if (!err)
+		leader->obeyed = strongest;
+	return err;
+}
+
+static void member_leave(struct member *member)
+{
+	struct leader *leader = member->leader;
+	struct drain_report report = *drain_report(leader->drain);
+
+	if (member == leader->members.items[0] && leader->obeyed) {
+		/* The others get no ending, so they start over among themselves. */
+		vector_each(other, &leader->members)
+			if (*other != member)
+				(*other)->wish = NULL;
+		drain_abort(leader->drain);
+		return;
+	}
+	if (member->wish) {
+		report.options = &member->wish->options;
+		report.outcome = OUTCOME_ABORTED;
+		report.continues = leader->obeyed;
+		member_dismiss(member, &report);
+	}
+	wire_free(&member->wire);
+	/* Never carry on with a stop that nobody wants any more. */
+	if (leader_obey_strongest(leader))
+		drain_abort(leader->drain);
+}
+
+static void member_ask(struct member *member, struct json_object *request)
+{
+	struct leader *leader = member->leader;
+	const struct drain_report *report;
+	struct wish *wish = NEW(struct wish);
+	uint64_t now_ns = clock_now_ns();
+	int err;
+
+	vector_append(&leader->wishes, wish);
+	wish->request = json_object_get(request);
+	wish->asked_ns = now_ns - MIN(json_number(request, "waited_ns"), now_ns);
+	err = request_to_options(request, &wish->options);
+	if (!err) {
+		member->wish = wish;
+		if (json_flag(request, "withdrawn")) {
+			member_leave(member);
+			return;
+		}
+		if (json_flag(request, "signalled"))
+			drain_assume_signalled(leader->drain);
+		err = leader_obey_strongest(leader);
+	}
+	if (err) {
+		member_dismiss(member, NULL);
+		return;
+	}
+
+	report = drain_report(leader->drain);
+	if (member->wire && leader->obeyed != wish)
+		member_note(member,
+			    phrase("joined the %s that pid %d is running, on its terms",
+				   verb_names[report->options->verb], getpid())
+				    .text,
+			    report->signal);
+}
+
+static void on_member_message(void *context, struct json_object *message)
+{
+	struct member *member = context;
+	struct leader *leader = member->leader;
+
+	if (leader->lock_fd < 0) {
+		wire_free(&member->wire);
+	} else if (!message) {
+		member_leave(member);
+	} else if (json_flag(message, "resume")) {
+		if (leader->obeyed && leader->obeyed->options.verb == VERB_SUSPEND)
+			drain_abort(leader->drain);
+		wire_free(&member->wire);
+	} else {
+		member_ask(member, message);
+	}
+}
+
+static void leader_admit(struct leader *leader, int fd)
+{
+	struct member *member = NEW(struct member);
+	socklen_t size = sizeof(struct ucred);
+	struct ucred peer;
+
+	member->leader = leader;
+	member->wire = wire_new(leader->loop, fd, on_member_message, member);
+	vector_append(&leader->members, member);
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.pid)
+		drain_spare(leader->drain, peer.pid);
+}
+
+static void on_knock(int listen_fd, short what, void *context)
+{
+	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
+
+	(void)what;
+	if (fd >= 0)
+		leader_admit(context, fd);
+}
+
+int leader_found(struct leader **founded, struct event_base *loop, struct observer *observer,
+		 const struct cgroup *group)
+{
+	AUTO(leader_free) struct leader *leader = NEW(struct leader);
+	int pair[2];
+
+	*leader = (struct leader){ .group = group, .loop = loop, .listen_fd = -1 };
+	leader->lock_fd = lock_take(group->id);
+	if (leader->lock_fd < 0)
+		return leader->lock_fd;
+	leader->listen_fd = wire_listen(group->id);
+	if (leader->listen_fd < 0)
+		return leader->listen_fd;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
+		return fail(-errno, "cannot create a socket pair: %m");
+
+	leader->drain =
+		drain_new(&(struct drain_setup){ loop, observer, group, on_drain_event, leader });
+	leader_admit(leader, pair[0]);
+	leader->knock =
+		must(event_new(loop, leader->listen_fd, EV_READ | EV_PERSIST, on_knock, leader));
+	event_add(leader->knock, NULL);
+	*founded = leader;
+	leader = NULL;
+	return pair[1];
+}
+
+void leader_free(struct leader **freed)
+{
+	struct leader *leader = *freed;
+
+	if (!leader)
+		return;
+	drain_free(&leader->drain);
+	leader_resign(leader);
+	vector_each(member, &leader->members) {
+		wire_free(&(*member)->wire);
+		free(*member);
+	}
+	vector_each(wish, &leader->wishes) {
+		json_object_put((*wish)->request);
+		free(*wish);
+	}
+	vector_free(&leader->members);
+	vector_free(&leader->wishes);
+	free(leader);
+	*freed = NULL;
+}

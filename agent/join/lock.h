@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Whoever holds a target's lock runs its drain. The kernel lets go of it if they die. */
+#pragma once
+
+#include "policy/outcome.h"
+
+/* Returns a descriptor, or -EAGAIN if somebody else holds it. */
+int lock_take(uint64_t cgroup_id);
+void lock_release(uint64_t cgroup_id, int *fd);
+
+/* Writes into the lock file what `status` shows of the drain. */
+void lock_describe(int fd, const struct drain_report *report);
+
+/* Whether a drain is running; if so `standing` describes it. */
+bool lock_peek(uint64_t cgroup_id, struct standing *standing);
+
+void lock_list(struct ids *cgroup_ids);

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "join/session.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/signame.h"
+#include "base/timer.h"
+#include "join/leader.h"
+#include "join/wire.h"
+#include "kernel/statedir.h"
+#include "report/words.h"
+
+/* A leader holds the lock for a moment before it listens, and after. */
+#define RETRY_NS (5 * MS_NS)
+
+/* A leader speaks every second, unless it has been stopped or frozen. */
+#define SILENCE_MAX_NS (30 * SECOND_NS)
+
+struct session {
+	struct session_setup setup;
+	struct leader *leader; /* if it is us */
+	struct wire *wire;
+	struct event *timer;
+	uint64_t heard_ns;
+	bool signalled;
+	bool withdrawn;
+};
+
+static void session_end(struct session *session, const struct ending *ending)
+{
+	event_del(session->timer);
+	wire_free(&session->wire);
+	leader_free(&session->leader);
+	session->setup.ended(session->setup.context, ending);
+}
+
+static void session_fail(struct session *session, const char *cause)
+{
+	session_end(session, &(struct ending){ .outcome = OUTCOME_ERROR, .text = cause });
+}
+
+static void session_conclude(struct session *session, struct json_object *message)
+{
+	struct json_object *report = json_get(message, "report");
+	const char *signal = json_text(report, "signal");
+	struct ending ending = { OUTCOME_DRAINED, signal ? signal_parse(signal) : 0,
+				 json_text(message, "text") ?: "", report };
+
+	while (ending.outcome < OUTCOME_ERROR &&
+	       strcmp(outcome_names[ending.outcome], json_text(report, "outcome") ?: "") != 0)
+		ending.outcome++;
+	session_end(session, &ending);
+}
+
+static void on_message(void *context, struct json_object *message)
+{
+	struct session *session = context;
+
+	session->heard_ns = clock_now_ns();
+	if (!message) {
+		/* The leader has gone without an ending. Whoever gets the lock takes over. */
+		wire_free(&session->wire);
+		leader_free(&session->leader);
+		timer_set(session->timer, 0);
+	} else if (json_text(message, "error")) {
+		session_fail(session, json_text(message, "error"));
+	} else if (json_get(message, "report")) {
+		session_conclude(session, message);
+	} else if (json_text(message, "note")) {
+		session->signalled |= json_flag(message, "signalled");
+		log_note("%s", json_text(message, "note"));
+	}
+}
+
+static int session_connect(struct session *session)
+{
+	const struct session_setup *setup = &session->setup;
+	int fd = statedir_prepare() ?:
+			 leader_found(&session->leader, setup->loop, setup->observer, setup->group);
+
+	if (fd == -EAGAIN) {
+		fd = wire_connect(setup->group->id);
+		if (fd < 0)
+			return -EAGAIN;
+	}
+	if (fd < 0)
+		return fd;
+	session->wire = wire_new(setup->loop, fd, on_message, session);
+	session_ask(session);
+	return 0;
+}
+
+static void on_timer(int fd, short what, void *context)
+{
+	struct session *session = context;
+	uint64_t now_ns = clock_now_ns();
+	int err = session->wire ? 0 : session_connect(session);
+
+	(void)fd;
+	(void)what;
+	if (err && err != -EAGAIN)
+		session_fail(session, failure_text());
+	else if (!session->leader && now_ns >= session->heard_ns + SILENCE_MAX_NS)
+		session_fail(session, "the ebbtide that is draining it does not answer: `ebbtide "
+				      "status` names it; continue it or kill it");
+	else if (!session->leader)
+		timer_set(session->timer,
+			  err ? now_ns + RETRY_NS : session->heard_ns + SILENCE_MAX_NS);
+}
+
+struct session *session_start(const struct session_setup *setup)
+{
+	struct session *session = NEW(struct session);
+
+	session->setup = *setup;
+	session->heard_ns = clock_now_ns();
+	session->timer = must(evtimer_new(setup->loop, on_timer, session));
+	timer_set(session->timer, 0);
+	return session;
+}
+
+void session_free(struct session **session)
+{
+	if (!*session)
+		return;
+	event_free((*session)->timer);
+	wire_free(&(*session)->wire);
+	leader_free(&(*session)->leader);
+	free(*session);
+	*session = NULL;
+}
+
+void session_ask(struct session *session)
+{
+	AUTO_JSON struct json_object *request = request_from_options(session->setup.options);
+
+	json_set_number(request, "waited_ns", clock_now_ns() - session->setup.asked_ns);
+	json_set_flag(request, "signalled", session->signalled);
+	json_set_flag(request, "withdrawn", session->withdrawn);
+	if (session->wire)
+		wire_send(session->wire, request);
+}
+
+void session_withdraw(struct session *session)
+{
+	session->withdrawn = true;
+	session_ask(session);
+}
+
+bool session_has_signalled(const struct session *session)
+{
+	return session->signalled;
+}
+
+void session_cancel_suspend(uint64_t cgroup_id)
+{
+	static const char line[] = "{\"resume\":true}\n";
+	AUTO_CLOSE int fd = wire_connect(cgroup_id);
+	struct pollfd hangup = { .fd = fd, .events = POLLIN };
+
+	if (fd >= 0 && send(fd, line, strlen(line), MSG_NOSIGNAL) > 0)
+		poll(&hangup, 1, SILENCE_MAX_NS / MS_NS);
+}

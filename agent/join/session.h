@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One caller's part in the drain of a target: it joins the drain that is running, or starts it. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "base/json.h"
+#include "kernel/observer.h"
+#include "policy/outcome.h"
+
+struct session;
+
+/* Valid during the callback only. */
+struct ending {
+	enum outcome outcome;
+	int signal; /* the stop signal that was sent, or 0 */
+	const char *text; /* the report, or the cause of OUTCOME_ERROR */
+	struct json_object *json; /* NULL for OUTCOME_ERROR */
+};
+
+struct session_setup {
+	struct event_base *loop;
+	struct observer *observer;
+	const struct cgroup *group;
+	const struct options *options;
+	uint64_t asked_ns;
+	/* Called once, from the loop. It may free the session. */
+	void (*ended)(void *context, const struct ending *ending);
+	void *context;
+};
+
+/* Progress goes to log_note(). */
+struct session *session_start(const struct session_setup *setup);
+void session_free(struct session **session);
+
+/* Asks again, now that the options have changed. */
+void session_ask(struct session *session);
+
+/* This caller no longer wants the drain; it is aborted unless another does. */
+void session_withdraw(struct session *session);
+
+bool session_has_signalled(const struct session *session);
+
+/* Aborts a `suspend` that is still waiting, and returns when it has reopened. */
+void session_cancel_suspend(uint64_t cgroup_id);

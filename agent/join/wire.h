@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Lines of JSON over a Unix stream socket, between the callers of one drain. See docs/state.md. */
+#pragma once
+
+#include <event2/event.h>
+#include <sys/un.h>
+
+#include "base/json.h"
+#include "policy/options.h"
+
+struct wire;
+
+/* `message` is NULL once the other end has gone. The handler may free the wire. */
+typedef void wire_handler(void *context, struct json_object *message);
+
+/* Takes over `fd`. */
+struct wire *wire_new(struct event_base *loop, int fd, wire_handler *handler, void *context);
+void wire_free(struct wire **wire);
+
+/* Never blocks. A failure shows as the other end going away. */
+void wire_send(struct wire *wire, struct json_object *message);
+
+/* The socket on which a target's leader listens. Both return a descriptor. */
+int wire_listen(uint64_t cgroup_id);
+int wire_connect(uint64_t cgroup_id);
+void wire_unlisten(uint64_t cgroup_id);
+
+/* A caller's options travel as they were typed. `options` borrows from the request. */
+struct json_object *request_from_options(const struct options *options);
+int request_to_options(struct json_object *request, struct options *options);

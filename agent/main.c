@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "cli/verbs.h"
+
+static int (*const verbs[VERBS])(struct invocation *) = {
+	[VERB_STOP] = verb_drain,    [VERB_WAIT] = verb_drain,	  [VERB_RUN] = verb_run,
+	[VERB_SUSPEND] = verb_drain, [VERB_RESUME] = verb_resume, [VERB_STATUS] = verb_status,
+	[VERB_DOCTOR] = verb_doctor,
+};
+
+/* Otherwise a descriptor of ours would get the number, and our messages with it. */
+static void stdio_fill_closed(void)
+{
+	int fd;
+
+	do {
+		fd = open("/", O_PATH | O_CLOEXEC);
+	} while (fd >= 0 && fd <= STDERR_FILENO);
+	fd_close(&fd);
+}
+
+static int verb_unknown(const char *typed)
+{
+	struct suggestion near = { .typed = typed };
+
+	for (int verb = 0; verb < VERBS; verb++)
+		suggestion_offer(&near, verb_names[verb]);
+	if (*typed == '-')
+		log_error("the verb comes first, as in `ebbtide stop %.80s`: see `ebbtide --help`",
+			  typed);
+	else if (near.best)
+		log_error("unknown verb '%.80s': did you mean %s?", typed, near.best);
+	else
+		log_error("unknown verb '%.80s': see `ebbtide --help`", typed);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	struct invocation call = { .launched_ns = clock_now_ns() };
+	int verb;
+
+	stdio_fill_closed();
+	if (argc < 2) {
+		log_error("no verb given: see `ebbtide --help`");
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("ebbtide " EBBTIDE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		verb = argc > 2 ? verb_find(argv[2]) : -1;
+		if (verb < 0)
+			help_print_all();
+		else
+			help_print_verb(verb);
+		return EXIT_SUCCESS;
+	}
+
+	verb = verb_find(argv[1]);
+	if (verb < 0)
+		return verb_unknown(argv[1]);
+	if (args_parse(&call, verb, argv + 2))
+		return complain(EXIT_USAGE);
+	if (call.wants_help) {
+		help_print_verb(verb);
+		return EXIT_SUCCESS;
+	}
+	log_set_quiet(call.options.quiet);
+	return verbs[verb](&call);
+}
