@@ -1,0 +1,42 @@
+import os
+
+import pytest
+
+from harness import services
+from harness.patience import IN_GUEST
+from harness.sandbox import Sandbox, missing_rights
+
+
+def pytest_collection_modifyitems(config, items):
+    elsewhere = "host_only" if IN_GUEST else "guest_only"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(elsewhere)])
+    items[:] = [item for item in items if not item.get_closest_marker(elsewhere)]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("guest_only"):
+        assert os.listdir("/sys/class/net") == ["lo"], "this is no guest: it has a network device"
+
+
+@pytest.fixture(scope="session")
+def rights():
+    reason = missing_rights()
+    assert not (reason and IN_GUEST), reason
+    if reason:
+        pytest.skip(reason)
+
+
+@pytest.fixture
+def box(rights):
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(params=["nginx", "gunicorn", "node"])
+def server_command(request, box):
+    return getattr(services, request.param)(box)
+
+
+@pytest.fixture
+def nginx(box):
+    return services.start(box, services.nginx(box))

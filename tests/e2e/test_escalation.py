@@ -1,0 +1,203 @@
+"""Timeouts, signals and the kill."""
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness.agent import EBBTIDE, Agent, drain, resume, status
+from harness.clients import Client, answers, is_refused
+from harness.patience import PATIENCE, until
+from harness.services import hold, release, start_python
+
+IGNORES_TERM = "trap '' TERM; echo; exec sleep 600"
+
+PARENT_AND_CHILD = """if True:
+    import os, signal
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    who = "parent" if os.fork() else "child"
+    os.write(1, b"ready\\n")
+    signal.sigwait([signal.SIGTERM])
+    os.write(1, who.encode() + b"\\n")
+    if who == "parent":
+        os.read(0, 1)"""
+
+
+def start_parent_and_child(box):
+    family = start_python(box, PARENT_AND_CHILD)
+    assert family.stdout.readline() == b"ready\n"
+    return family
+
+
+def test_timeout_forces_and_names_what_was_cut(box, nginx):
+    slow, = hold(box)
+    stop = drain(box, "stop", "--timeout", "1s", "--reason", "release 7").exits(3)
+    report = stop.json
+    assert (report["outcome"], report["timed_out"], report["reason"]) == ("forced", True, "release 7")
+    assert report["elapsed_ms"] >= 1000
+    who = f"127.0.0.1:{slow.socket.getsockname()[1]} -> :8080"
+    assert [(cut["kind"], cut["who"]) for cut in report["cut"]] == [("request", who)]
+    assert "timed out" in stop.stderr and f"cutting 1 request, oldest {who}" in stop.stderr
+    assert slow.body() is None and box.target.is_empty()
+
+
+@pytest.mark.parametrize("gate", ["refuse", "open"])
+def test_timeout_can_leave_it_running_and_gated(box, nginx, gate):
+    slow = hold(box)
+    report = drain(box, "stop", "--timeout", "1s", "--on-timeout", "leave", "--gate", gate).exits(4).json
+    assert (report["outcome"], report["timed_out"], len(report["cut"])) == ("left", True, 1)
+    assert is_refused() and status(box)["state"] == "left"
+
+    release(box)
+    assert answers(slow) == [b"done"]
+    resume(box)
+    Client().get()
+
+
+@pytest.mark.parametrize("args", [["stop", "--on-timeout", "abort"], ["wait"]], ids=" ".join)
+def test_timeout_can_abort_and_reopen(box, nginx, args):
+    hold(box)
+    report = drain(box, *args, "--timeout", "1s").exits(4).json
+    assert (report["outcome"], report["timed_out"]) == ("aborted", True)
+    Client().get()
+
+
+def test_timeout_with_only_settling_left_is_drained_behind_a_closed_gate_only(box, nginx):
+    assert drain(box, "wait", "--timeout", "1s", settle="1h").exits(4).json["timed_out"]
+    assert not drain(box, "stop", "--timeout", "1s", settle="1h").exits(0).json["timed_out"]
+
+
+def test_now_skips_the_wait_and_admits_what_it_cut(box, nginx):
+    slow = hold(box, 2)
+    report = drain(box, "stop", "--now").exits(3).json
+    assert (report["outcome"], report["timed_out"], len(report["cut"])) == ("forced", False, 2)
+    assert answers(slow) == [None, None]
+
+
+def test_now_on_an_idle_service_is_drained(box, nginx):
+    assert drain(box, "stop", "--now", settle="1h").exits(0).json["outcome"] == "drained"
+
+
+@pytest.mark.host_only
+def test_min_wait(box, nginx):
+    stop = drain(box, "stop", "--min-wait", "1.5s").exits(0)
+    assert stop.json["elapsed_ms"] >= 1500 and "more of --min-wait" in stop.stderr
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_interrupt_aborts_and_reopens(box, nginx, interrupt):
+    slow = hold(box)
+    stop = drain(box, "stop")
+    stop.process.send_signal(interrupt)
+    report = stop.exits(4).json
+    assert (report["outcome"], report["timed_out"]) == ("aborted", False)
+    Client().get()
+    release(box)
+    assert answers(slow) == [b"done"]
+
+
+def test_service_that_exits_by_itself_ends_the_drain(box, nginx):
+    hold(box)
+    stop = drain(box, "stop", "--min-wait", "1h", "--timeout", "infinity", settle="1h")
+    nginx.terminate()
+    report = stop.exits(0).json
+    assert (report["outcome"], report["exited"], report["signal"]) == ("drained", True, None)
+
+
+def test_empty_cgroup_is_drained_at_once(box):
+    assert drain(box, "stop", settle="1h").exits(0).json["exited"]
+
+
+def test_main_is_signalled_first_and_the_rest_once_it_has_exited(box):
+    family = start_parent_and_child(box)
+    stop = drain(box, "stop").is_held_by(f"for python3[{family.pid}] to exit")
+    assert len(box.target.pids()) == 2
+    family.stdin.close()
+    stop.exits(0)
+    assert family.stdout.read() == b"parent\nchild\n"
+
+
+def test_signal_to_all(box):
+    family = start_parent_and_child(box)
+    stop = drain(box, "stop", "--signal-to", "all")
+    assert {family.stdout.readline(), family.stdout.readline()} == {b"parent\n", b"child\n"}
+    family.stdin.close()
+    stop.exits(0)
+
+
+def test_shell_alone_gets_the_chosen_signal(box):
+    os.mkfifo(box.dir / "never")
+    shell = box.shell("trap 'exit 7' USR1; exec 3<>never; echo; read line <&3")
+    assert drain(box, "stop", "--signal", "sigusr1").exits(0).json["signal"] == "SIGUSR1"
+    assert shell.wait() == 7
+
+
+def test_stopped_process_is_continued_so_that_it_can_exit(box, nginx):
+    nginx.send_signal(signal.SIGSTOP)
+    assert drain(box, "stop").exits(0).json["killed"] == []
+
+
+def test_service_that_forks_without_end_is_killed(box):
+    box.shell("trap '' TERM; echo; for i in $(seq 2000); do sleep 600 & sleep 0.02; done")
+    report = drain(box, "stop", "--now", "--kill-after", "200ms").exits(3).json
+    assert {"sh", "sleep"} <= {process["command"] for process in report["killed"]}
+    assert box.target.is_empty()
+
+
+@pytest.mark.host_only
+def test_progress_says_what_is_awaited_and_how_long_is_left(box, nginx):
+    hold(box, 2)
+    stop = drain(box, "stop", "--timeout", "50s").says("after 2s")
+    assert re.search(r"^ebbtide: still waiting after 1s \(49s left\): 2 requests, "
+                     r"oldest 127\.0\.0\.1:\d+ -> :8080 for \d", stop.stderr, re.M)
+    assert stop.stdout == ""
+
+
+@pytest.mark.host_only
+def test_text_report_names_the_cut_and_the_killed_and_keeps_names_as_text(box, nginx):
+    name = b"\x1b[2J\xff\n) x"
+    os.symlink(b"/bin/sleep", bytes(box.dir) + b"/" + name)
+    stubborn = box.spawn(["sh", "-c", "trap '' TERM; echo; exec \"./$0\" 600", name],
+                         stdout=subprocess.PIPE)
+    stubborn.stdout.readline()
+    hold(box)
+
+    stop = Agent(box, "stop", "--cgroup", box.target.name, "--timeout", "200ms", "--kill-after", "1s",
+                 "--reason", "a\x07b").exits(3)
+    assert re.search(r"cut: +1 request\n +request .* -> :8080\n", stop.stdout)
+    assert f"killed:     \\x1b[2J\\xff\\x0a) x[{stubborn.pid}]\n" in stop.stdout
+    assert "a\\x07b" in stop.stdout
+    assert all(line.isprintable() for line in (stop.stdout + stop.stderr).split("\n"))
+
+
+@pytest.mark.host_only
+def test_quiet_silences_even_a_forced_stop(box):
+    box.shell(IGNORES_TERM)
+    stop = Agent(box, "stop", "--cgroup", box.target.name, "--now", "--kill-after", "0", "--quiet")
+    assert (stop.exits(3).stdout, stop.stderr) == ("", "")
+
+
+@pytest.mark.host_only
+def test_deadline_fires_although_stderr_is_full(box, nginx):
+    hold(box)
+    reader, writer = os.pipe()
+    os.write(writer, bytes(65536))
+    stop = box.spawn([EBBTIDE, "stop", "--cgroup", box.target.path, "--timeout", "1500ms"],
+                     box.outside, stdout=subprocess.DEVNULL, stderr=writer)
+    assert stop.wait(PATIENCE) == 3
+    os.close(reader)
+    os.close(writer)
+
+
+def test_stop_self_spares_itself_and_its_shell(box, nginx):
+    stubborn = box.shell(IGNORES_TERM)
+    slow = hold(box)
+    stop = Agent(box, "stop", "--self", "--json", "--settle", "100ms", "--kill-after", str(PATIENCE / 20),
+                 cgroup=box.target, through=["sh", "-c", '"$@"; exit $(($? + 100))', "sh"])
+    stop.is_held_by("1 request")
+    release(box)
+
+    assert answers(slow) == [b"done"]
+    assert [process["pid"] for process in stop.exits(103).json["killed"]] == [stubborn.pid]
+    until(box.target.is_empty, "the shell to go")

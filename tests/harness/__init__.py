@@ -1,0 +1,1 @@
+"""What the scenarios, the benchmark and the demo share."""

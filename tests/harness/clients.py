@@ -1,0 +1,64 @@
+"""HTTP clients that show exactly what happened to a request."""
+import http.client
+import socket
+
+from harness.patience import PATIENCE
+
+PORT = 8080
+LOCAL = ("127.0.0.1", PORT)
+
+
+def connect(address=LOCAL, receive_buffer=None):
+    family = socket.AF_UNIX if isinstance(address, str) else (
+        socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
+    client = socket.socket(family)
+    try:
+        if receive_buffer:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
+        client.settimeout(PATIENCE)
+        client.connect(address)
+    except OSError:
+        client.close()
+        raise
+    return client
+
+
+def is_refused(address=LOCAL):
+    try:
+        connect(address).close()
+    except (ConnectionRefusedError, FileNotFoundError):
+        return True
+    return False
+
+
+class Client:
+    """One keep-alive connection."""
+
+    def __init__(self, address=LOCAL, **how):
+        self.socket = connect(address, **how)
+
+    def send(self, path):
+        self.socket.sendall(f"GET {path} HTTP/1.1\r\nHost: test\r\n\r\n".encode())
+        return self
+
+    def head(self):
+        response = http.client.HTTPResponse(self.socket)
+        response.begin()
+        return response
+
+    def body(self, response=None):
+        """None if the request was cut."""
+        try:
+            response = response or self.head()
+            body = response.read()
+        except (ConnectionError, http.client.HTTPException):
+            return None
+        return body if response.status == 200 else None
+
+    def get(self, path="/"):
+        assert self.send(path).body() == b"ok"
+        return self
+
+
+def answers(clients):
+    return [client.body() for client in clients]

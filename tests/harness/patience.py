@@ -1,0 +1,16 @@
+"""Waiting on a condition, with a deadline that fails."""
+import os
+import time
+
+IN_GUEST = os.environ.get("EBBTIDE_TEST_GUEST") == "1"
+
+# An emulated guest is some twenty times slower. Nothing asserts speed; this only bounds a hang.
+PATIENCE = 120 if IN_GUEST else 20
+
+
+def until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.1 if IN_GUEST else 0.01)
+    return result

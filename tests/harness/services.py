@@ -1,0 +1,173 @@
+"""
+Real servers. Each answers "ok" at /, sends the file `large` at /large, and at /hold notes the
+request and answers "done" once the test releases it. So no test depends on how long a sleep takes.
+"""
+import http.server
+import random
+import shlex
+import socket
+import subprocess
+import textwrap
+import threading
+from pathlib import Path
+
+from harness.clients import LOCAL, PORT, Client, is_refused
+from harness.patience import until
+
+APPS = Path(__file__).resolve().parent / "apps"
+PYTHON = "/usr/bin/python3"
+UPSTREAM = ("127.0.0.1", 9000)
+PROXY_TO_UPSTREAM = f"proxy_pass http://{UPSTREAM[0]}:{UPSTREAM[1]};"
+
+
+def held_count(box):
+    path = box.dir / "held"
+    return path.stat().st_size if path.exists() else 0
+
+
+def hold(box, count=1, address=LOCAL):
+    """Returns clients whose requests have all reached the handler."""
+    before = held_count(box)
+    clients = [Client(address).send("/hold") for _ in range(count)]
+    for client in clients:
+        box.enter_context(client.socket)
+    until(lambda: held_count(box) == before + count, "the requests to reach the handler")
+    return clients
+
+
+def release(box):
+    (box.dir / "release").touch()
+
+
+def write_large(box, size):
+    content = random.Random(size).randbytes(size)
+    (box.dir / "large").write_bytes(content)
+    return content
+
+
+def start_upstream(box, wait):
+    """nginx has no handlers of its own, so its slow requests wait for this, outside the target."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            wait()
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\ndone")
+
+    class Server(http.server.ThreadingHTTPServer):
+        request_queue_size = 128
+
+        def handle_error(self, request, address):
+            """The controls kill nginx under it."""
+
+    server = Server(UPSTREAM, Handler)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    box.callback(server.server_close)
+    box.callback(server.shutdown)
+
+
+def start_holding_upstream(box):
+    ended = threading.Event()
+
+    def wait():
+        with (box.dir / "held").open("a") as held:
+            held.write(".")
+        while not (box.dir / "release").exists() and not ended.wait(0.05):
+            pass
+
+    start_upstream(box, wait)
+    box.callback(ended.set)
+
+
+def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None):
+    """`backend` is the directives for /hold."""
+    if not backend:
+        start_holding_upstream(box)
+        backend = PROXY_TO_UPSTREAM
+    temp_paths = "".join(f"{kind}_temp_path {box.dir};"
+                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (box.dir / "nginx.conf").write_text(f"""
+        daemon off; user root; worker_processes 2; pid {box.dir}/nginx.pid;
+        events {{ worker_connections 4096; }}
+        http {{
+            access_log off; sendfile on; keepalive_timeout 600; client_header_timeout 600;
+            {temp_paths}
+            server {{
+                {"".join(f"listen {address};" for address in listen)}
+                location = / {{ return 200 ok; }}
+                location = /large {{ root {box.dir}; }}
+                location / {{ {backend} }}
+            }}
+        }}""")
+    return ["nginx", "-e", "stderr", "-c", box.dir / "nginx.conf"]
+
+
+def gunicorn(box, *args, bind=f"127.0.0.1:{PORT}"):
+    """By default with threads. Its own SIGTERM spares a request for a second, and no longer."""
+    return [PYTHON, "-m", "gunicorn", "--pythonpath", APPS, "--bind", bind, "--timeout", "0",
+            "--graceful-timeout", "1", "--keep-alive", "600", "--log-level", "error",
+            *(args or ("--threads", "16")), "wsgi:application"]
+
+
+def gunicorn_sync(box, **how):
+    return gunicorn(box, "--workers", "1", **how)
+
+
+def node(box, host="127.0.0.1"):
+    return ["node", APPS / "server.js", host, str(PORT)]
+
+
+def php_fpm(box, path):
+    (box.dir / "fpm.conf").write_text(textwrap.dedent(f"""
+        [global]
+        error_log = {box.dir}/fpm.log
+        [pool]
+        user = root
+        listen = {path}
+        pm = static
+        pm.max_children = 2
+        """))
+    return ["php-fpm8.2", "-n", "--nodaemonize", "-R", "--fpm-config", box.dir / "fpm.conf"]
+
+
+def listener_made_in(box, cgroup):
+    """As systemd makes one for socket activation."""
+    ours, theirs = socket.socketpair()
+    box.spawn([PYTHON, "-S", "-c", f"""if True:
+        import socket
+        listener = socket.create_server({LOCAL})
+        socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])"""],
+              cgroup, stdin=theirs).wait()
+    return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+
+
+def start_gunicorn_on(box, listener, through=()):
+    command = gunicorn(box, bind=f"fd://{listener.fileno()}")
+    start(box, [*through, *command], pass_fds=[listener.fileno()])
+
+
+def start_python(box, code, *args):
+    """Returns once it has printed a line."""
+    process = box.spawn([PYTHON, "-u", "-S", "-c", code, *args],
+                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert process.stdout.readline(), "the program ended early"
+    return process
+
+
+def script(command):
+    return shlex.join(str(word) for word in command)
+
+
+def await_listener(process, address=LOCAL):
+    def listens():
+        assert process.poll() is None, "the server has exited"
+        return not is_refused(address)
+
+    until(listens, f"a listener on {address}")
+
+
+def start(box, command, address=LOCAL, cgroup=None, **how):
+    """Returns once it has answered a request."""
+    process = box.spawn(command, cgroup, **how)
+    await_listener(process, address)
+    Client(address).get().socket.close()
+    return process
