@@ -54,9 +54,10 @@ build/bpf/%.bpf.o: bpf/%.bpf.c Makefile
 build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp follow seal)
 	$(BPFTOOL) gen object $@ $^
 
+# clang-tidy's analyser follows calls into this generated code, and cannot see libbpf free.
 build/skeleton/%.skel.h: build/bpf/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+	{ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< name $*_bpf && echo '// NOLINTEND'; } > $@
 
 build/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)

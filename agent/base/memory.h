@@ -10,11 +10,11 @@ __attribute__((returns_nonnull)) void *must(void *allocated);
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
 
 /* A growing array. Zeroed, it is empty; appending may move the items. */
-#define VECTOR(type)             \
-	{                        \
-		type *items;     \
-		size_t count;    \
-		size_t capacity; \
+#define VECTOR(type)                 \
+	{                            \
+		typeof(type) *items; \
+		size_t count;        \
+		size_t capacity;     \
 	}
 
 void *vector_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes);

@@ -6,6 +6,7 @@
 #include "base/timer.h"
 #include "cli/child.h"
 #include "cli/verbs.h"
+#include "kernel/gate.h"
 #include "kernel/rights.h"
 #include "kernel/statedir.h"
 
@@ -135,7 +136,8 @@ static int runner_prepare(struct runner *runner)
 {
 	AUTO(cgroup_close) struct cgroup own = {};
 
-	if (rights_check_capabilities(VERB_RUN) || observer_open(&runner->observer))
+	if (rights_check_capabilities(VERB_RUN) || observer_open(&runner->observer) ||
+	    gate_probe_tcp())
 		return -1;
 	if (runner->asked->on_timeout == ON_TIMEOUT_LEAVE ? statedir_prepare_pins() :
 							    statedir_prepare())

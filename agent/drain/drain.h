@@ -26,7 +26,7 @@ struct drain_setup {
 
 /* The drain is idle, and the service untouched, until it is given options to obey. */
 struct drain *drain_new(const struct drain_setup *setup);
-void drain_free(struct drain **drain);
+void drain_free(struct drain **freed);
 
 /*
  * Starts the drain, or changes its course. Timeouts run from `asked_ns`; `options` must last until

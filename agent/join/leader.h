@@ -15,6 +15,6 @@ struct leader;
  * Returns the founder's connection to the new leader, or -EAGAIN if the target has one already.
  * When the founder withdraws the drain ends, and the others elect a leader anew.
  */
-int leader_found(struct leader **leader, struct event_base *loop, struct observer *observer,
+int leader_found(struct leader **founded, struct event_base *loop, struct observer *observer,
 		 const struct cgroup *group);
-void leader_free(struct leader **leader);
+void leader_free(struct leader **freed);

@@ -25,24 +25,17 @@ struct wire {
 static void on_readable(int fd, short what, void *context)
 {
 	struct wire *wire = context;
+	int length = evbuffer_read(wire->input, fd, -1);
+	bool hung_up = length == 0 || (length < 0 && errno != EAGAIN);
 	AUTO_FREE char *line = evbuffer_readln(wire->input, NULL, EVBUFFER_EOL_LF);
-	AUTO_JSON struct json_object *message = NULL;
+	AUTO_JSON struct json_object *message = line ? json_tokener_parse(line) : NULL;
 
 	(void)what;
-	if (!line) {
-		int length = evbuffer_read(wire->input, fd, -1);
-
-		if (length < 0 && errno == EAGAIN)
-			return;
-		if (length <= 0) {
-			event_del(wire->readable);
-			wire->handler(wire->context, NULL);
-			return;
-		}
-	}
-	event_active(wire->readable, EV_READ, 0);
-	message = line ? json_tokener_parse(line) : NULL;
-	if (message)
+	if (line)
+		event_active(wire->readable, EV_READ, 0);
+	else if (hung_up)
+		event_del(wire->readable);
+	if (message || (!line && hung_up))
 		wire->handler(wire->context, message);
 }
 

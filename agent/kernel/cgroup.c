@@ -66,8 +66,8 @@ static int pids_read(int dir_fd, struct ids *pids)
 	return ferror(list) ? unless_vanished(errno) : 0;
 }
 
-static int pids_walk(int parent_fd, const char *name,
-		     struct ids *pids) /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int pids_walk(int parent_fd, const char *name, struct ids *pids)
 {
 	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSEDIR DIR *directory = fd < 0 ? NULL : must(fdopendir(fd));

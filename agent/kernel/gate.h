@@ -13,7 +13,7 @@ enum gate_position {
 };
 
 /* The gate starts open, with nothing attached. `watch` must outlive it. */
-int gate_new(struct gate **gate, const struct watch *watch);
+int gate_new(struct gate **made, const struct watch *watch);
 void gate_free(struct gate **gate);
 
 /* Fits the gate to the listeners of the latest look. */

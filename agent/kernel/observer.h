@@ -39,16 +39,16 @@ struct watch {
 	uint64_t cost_ns;
 };
 
-int observer_open(struct observer **observer);
+int observer_open(struct observer **opened);
 void observer_close(struct observer **observer);
 
 /*
  * Attaches nothing. Opening the same `group` again shares its watch; it must outlive that, and
  * must not contain or be contained in another target of this observer.
  */
-int watch_open(struct watch **watch, struct observer *observer, const struct cgroup *group,
+int watch_open(struct watch **opened, struct observer *observer, const struct cgroup *group,
 	       const struct options *options);
-void watch_close(struct watch **watch);
+void watch_close(struct watch **closing);
 
 void watch_configure(struct watch *watch, const struct options *options);
 int watch_send_orders(const struct watch *watch);

@@ -17,6 +17,7 @@ from harness.sandbox import Sandbox, missing_rights
 ROUNDS = 20
 TARGETS = {
     "launch to closed gate, ms": 150,
+    "last response to signal, ms": 250,
     "last response to exit, ms": 250,
     "peak resident, MB": 16,
     "resident while waiting, MB": 16,
@@ -36,8 +37,9 @@ def one_stop(server, jitter):
         slow = services.hold(box, 10)
 
         launched = time.monotonic()
-        with subprocess.Popen([EBBTIDE, "stop", "--cgroup", box.target.path, "--settle", "100ms", "--quiet",
-                               "--timeout", str(PATIENCE)], env=box.environment) as stop:
+        with subprocess.Popen([EBBTIDE, "stop", "--cgroup", box.target.path, "--settle", "100ms",
+                               "--timeout", str(PATIENCE)], env=box.environment, text=True,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as stop:
             while not is_refused():
                 assert time.monotonic() < launched + PATIENCE, "the gate never closed"
                 time.sleep(0.002)
@@ -49,10 +51,33 @@ def one_stop(server, jitter):
             services.release(box)
             assert answers(slow) == [b"done"] * len(slow)
             answered = time.monotonic()
+            assert any("sent SIGTERM" in line for line in stop.stderr)
+            signalled = time.monotonic()
+            stop.wait()
         ended = time.monotonic()
 
         assert stop.returncode == 0 and box.target.is_empty() and idle
-        return (gated - launched) * 1e3, (ended - answered) * 1e3, *memory
+        return (gated - launched) * 1e3, (signalled - answered) * 1e3, (ended - answered) * 1e3, *memory
+
+
+def plain_exit_ms(server):
+    """The server's own part of a stop: the same moment, with no ebbtide."""
+    with Sandbox() as box:
+        process = services.start(box, server(box))
+        slow = services.hold(box, 10)
+        services.release(box)
+        assert answers(slow) == [b"done"] * len(slow)
+        time.sleep(0.1)
+        signalled = time.monotonic()
+        process.terminate()
+        process.wait()
+        return (time.monotonic() - signalled) * 1e3
+
+
+def print_row(measure, server, values, target=None):
+    verdict = f"under {target} | {sum(value >= target for value in values)}" if target else " | "
+    print(f"| {measure} | {server.__name__} | {statistics.median(values):.1f} | "
+          f"{min(values):.1f} to {max(values):.1f} | {verdict} |", flush=True)
 
 
 if reason := missing_rights():
@@ -65,6 +90,6 @@ jitter = random.Random(1)
 rounds = [[one_stop(server, jitter) for server in servers] for _ in range(ROUNDS)]
 for column, (measure, target) in enumerate(TARGETS.items()):
     for index, server in enumerate(servers):
-        values = [stops[index][column] for stops in rounds]
-        print(f"| {measure} | {server.__name__} | {statistics.median(values):.1f} | {min(values):.1f} to "
-              f"{max(values):.1f} | under {target} | {sum(value >= target for value in values)} |")
+        print_row(measure, server, [stops[index][column] for stops in rounds], target)
+for server in servers:
+    print_row("plain SIGTERM to exit, ms", server, [plain_exit_ms(server) for _ in range(ROUNDS)])
