@@ -32,7 +32,8 @@ def box(rights):
         yield sandbox
 
 
-@pytest.fixture(params=["nginx", "gunicorn", "node"])
+@pytest.fixture(params=["nginx", *(pytest.param(slow_to_start, marks=pytest.mark.host_only)
+                                   for slow_to_start in ("gunicorn", "node"))])
 def server_command(request, box):
     return getattr(services, request.param)(box)
 

@@ -55,6 +55,7 @@ def test_timeout_can_leave_it_running_and_gated(box, nginx, gate):
     Client().get()
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("args", [["stop", "--on-timeout", "abort"], ["wait"]], ids=" ".join)
 def test_timeout_can_abort_and_reopen(box, nginx, args):
     hold(box)
@@ -63,11 +64,13 @@ def test_timeout_can_abort_and_reopen(box, nginx, args):
     Client().get()
 
 
+@pytest.mark.host_only
 def test_timeout_with_only_settling_left_is_drained_behind_a_closed_gate_only(box, nginx):
     assert drain(box, "wait", "--timeout", "1s", settle="1h").exits(4).json["timed_out"]
     assert not drain(box, "stop", "--timeout", "1s", settle="1h").exits(0).json["timed_out"]
 
 
+@pytest.mark.host_only
 def test_now_skips_the_wait_and_admits_what_it_cut(box, nginx):
     slow = hold(box, 2)
     report = drain(box, "stop", "--now").exits(3).json
@@ -75,6 +78,7 @@ def test_now_skips_the_wait_and_admits_what_it_cut(box, nginx):
     assert answers(slow) == [None, None]
 
 
+@pytest.mark.host_only
 def test_now_on_an_idle_service_is_drained(box, nginx):
     assert drain(box, "stop", "--now", settle="1h").exits(0).json["outcome"] == "drained"
 
@@ -85,6 +89,7 @@ def test_min_wait(box, nginx):
     assert stop.json["elapsed_ms"] >= 1500 and "more of --min-wait" in stop.stderr
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_interrupt_aborts_and_reopens(box, nginx, interrupt):
     slow = hold(box)
@@ -105,10 +110,12 @@ def test_service_that_exits_by_itself_ends_the_drain(box, nginx):
     assert (report["outcome"], report["exited"], report["signal"]) == ("drained", True, None)
 
 
+@pytest.mark.host_only
 def test_empty_cgroup_is_drained_at_once(box):
     assert drain(box, "stop", settle="1h").exits(0).json["exited"]
 
 
+@pytest.mark.host_only
 def test_main_is_signalled_first_and_the_rest_once_it_has_exited(box):
     family = start_parent_and_child(box)
     stop = drain(box, "stop").is_held_by(f"for python3[{family.pid}] to exit")
@@ -118,6 +125,7 @@ def test_main_is_signalled_first_and_the_rest_once_it_has_exited(box):
     assert family.stdout.read() == b"parent\nchild\n"
 
 
+@pytest.mark.host_only
 def test_signal_to_all(box):
     family = start_parent_and_child(box)
     stop = drain(box, "stop", "--signal-to", "all")
@@ -126,6 +134,7 @@ def test_signal_to_all(box):
     stop.exits(0)
 
 
+@pytest.mark.host_only
 def test_shell_alone_gets_the_chosen_signal(box):
     os.mkfifo(box.dir / "never")
     shell = box.shell("trap 'exit 7' USR1; exec 3<>never; echo; read line <&3")
@@ -190,6 +199,7 @@ def test_deadline_fires_although_stderr_is_full(box, nginx):
     os.close(writer)
 
 
+@pytest.mark.host_only
 def test_stop_self_spares_itself_and_its_shell(box, nginx):
     stubborn = box.shell(IGNORES_TERM)
     slow = hold(box)

@@ -37,6 +37,7 @@ ECHO_THAT_LINGERS = f"""if True:
     sys.stdin.read()"""
 
 
+@pytest.mark.host_only
 def test_open_gate_lets_new_requests_in_and_waits_for_them(box, nginx):
     first = hold(box)
     stop = drain(box, "stop", "--gate", "open")
@@ -47,6 +48,7 @@ def test_open_gate_lets_new_requests_in_and_waits_for_them(box, nginx):
     stop.exits(0)
 
 
+@pytest.mark.host_only
 def test_wait_never_signals_and_leaves_no_gate(box, nginx):
     slow = hold(box)
     wait = drain(box, "wait", "--gate", "refuse").is_held_by("1 request")

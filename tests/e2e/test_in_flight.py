@@ -111,12 +111,13 @@ def test_deferred_accept_handshake_is_waited_for(box):
     assert server.wait() == -15
 
 
+@pytest.mark.host_only
 def test_requests_too_short_for_a_look_still_restart_the_settling(box, nginx):
-    wait = drain(box, "wait", settle=str(PATIENCE / 20))
-    busy_until = time.monotonic() + PATIENCE / 8
+    wait = drain(box, "wait", settle="1s")
+    busy_until = time.monotonic() + 2.5
     while time.monotonic() < busy_until:
         Client().get().socket.close()
-        time.sleep(0.2)
+        time.sleep(0.15)
     assert wait.is_running()
     wait.exits(0)
 

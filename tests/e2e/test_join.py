@@ -47,6 +47,7 @@ def test_stops_launched_together_signal_once(box, counter):
     assert counter.stdout.read() == b"signalled\n"
 
 
+@pytest.mark.host_only
 def test_each_stronger_verb_upgrades(box, nginx):
     hold(box)
     wait = drain(box, "wait")
@@ -76,6 +77,7 @@ def test_upgrade_goes_with_the_caller_who_asked_for_it(box, nginx, death, code):
     assert wait.exits(0).json["signal"] is None and nginx.poll() is None
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("death, code", [(signal.SIGINT, 4), (signal.SIGKILL, -9)])
 def test_joiner_takes_over_when_the_first_goes(box, nginx, death, code):
     slow = hold(box)

@@ -141,6 +141,7 @@ def test_same_address_in_another_namespace_is_not_refused(box, nginx):
     stop.exits(0)
 
 
+@pytest.mark.host_only
 def test_targets_by_name_by_pid_and_by_path(box, nginx):
     for target in (["--cgroup", box.target.name], ["--cgroup", box.target.name[1:]],
                    [f"--cgroup={box.target.path}/"], ["--cgroup", f"0::{box.target.name}\r"],

@@ -49,8 +49,9 @@ def start_with_stubborn_child(box, command):
     return server, until(stubborn_pids, "the child to start")[0]
 
 
-def test_slow_requests_finish_and_idle_connections_hold_nothing(box, server_command):
-    start(box, server_command)
+@pytest.mark.parametrize("server", [services.nginx, services.gunicorn, services.node])
+def test_slow_requests_finish_and_idle_connections_hold_nothing(box, server):
+    start(box, server(box))
     idle = [Client().get() for _ in range(30)]
     slow = hold(box, 10)
 
@@ -137,6 +138,7 @@ def test_control_sigterm_cuts_the_request_and_misses_the_child(box, server_comma
     until(lambda: box.target.pids() == [stubborn], "only the child to be left")
 
 
+@pytest.mark.host_only
 def test_server_under_sh_gets_the_signal(box, server_command):
     shell = start(box, ["sh", "-c", f"{script(server_command)}; exit"])
     slow = hold(box)

@@ -79,6 +79,7 @@ def test_as_pid_1_it_drains(box):
     agent.exits(0)
 
 
+@pytest.mark.host_only
 def test_as_pid_1_it_reaps_orphans(box):
     agent = run(box, "sh", "-c", "echo $PPID; (sleep 600 &); (sleep 600 &); echo forked; exec sleep 600",
                 through=AS_PID_1)
@@ -119,6 +120,7 @@ def test_other_signals_are_forwarded(box):
         prints(agent, name)
 
 
+@pytest.mark.host_only
 def test_second_signal_forces(box):
     agent = run_nginx(box)
     slow = hold(box)
@@ -172,6 +174,7 @@ def test_stdio_passes_through_and_nothing_else_does(box):
     assert process.communicate(b"hello\n", PATIENCE) == (b"hello\n0\n1\n2\n", b"SigBlk:\t0000000000000000\n")
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("through", [[], AS_PID_1], ids=["plain", "pid-1"])
 def test_command_can_read_the_terminal(box, through):
     terminal = Terminal(box, [*through, EBBTIDE, "run", "sh", "-c", "read name </dev/tty; echo hello $name"])

@@ -41,6 +41,7 @@ def test_suspend_outlives_the_agent_until_resume(box, nginx):
     assert stored(box) == ["pins"]
 
 
+@pytest.mark.host_only
 def test_timed_out_suspend_is_left_gated(box, nginx):
     hold(box)
     assert drain(box, "suspend", "--timeout", "500ms").exits(4).json["outcome"] == "left"
@@ -67,6 +68,7 @@ def test_suspended_proxy_still_reaches_its_application(box):
     client.get("/through-the-proxy")
 
 
+@pytest.mark.host_only
 def test_suspend_twice_then_wait_then_stop(box, nginx):
     drain(box, "suspend").exits(0)
     drain(box, "suspend", "--reason", "again").exits(0)
@@ -88,6 +90,7 @@ def test_interrupted_stop_leaves_an_earlier_suspension_in_place(box, nginx):
     assert is_refused()
 
 
+@pytest.mark.host_only
 def test_resume_all_reopens_the_suspended_and_cancels_a_suspend_that_still_waits(box, nginx):
     other = box.tree.child("other")
     address = ("127.0.0.2", PORT)
