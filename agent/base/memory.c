@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/memory.h"
 
-#include <stdbool.h>
-
 #include "base/log.h"
 
 void *must(void *allocated)

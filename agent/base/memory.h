@@ -2,6 +2,7 @@
 /* Running out of memory ends the agent. That is safe: its gates go with it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -35,5 +36,5 @@ void *vector_reserve(void *items, size_t count, size_t *capacity, size_t item_by
 
 struct ids VECTOR(unsigned long long);
 
-_Bool ids_contain(const struct ids *ids, unsigned long long id);
+bool ids_contain(const struct ids *ids, unsigned long long id);
 void ids_free(struct ids *ids);

@@ -134,18 +134,17 @@ static int runner_exit_code(const struct runner *runner)
 /* Everything that could keep us from draining is tried before the command starts. */
 static int runner_prepare(struct runner *runner)
 {
+	bool may_leave = runner->asked->on_timeout == ON_TIMEOUT_LEAVE;
 	AUTO(cgroup_close) struct cgroup own = {};
+	int err = rights_check_capabilities(VERB_RUN);
 
-	if (rights_check_capabilities(VERB_RUN) || observer_open(&runner->observer) ||
-	    gate_probe_tcp())
-		return -1;
-	if (runner->asked->on_timeout == ON_TIMEOUT_LEAVE ? statedir_prepare_pins() :
-							    statedir_prepare())
-		return -1;
-	if (cgroup_open_by_pid(&own, getpid()) || cgroup_create_child(&runner->group, &own))
-		return -1;
-	return watch_open(&runner->watch, runner->observer, &runner->group, runner->asked) ?:
-		       watch_follow(runner->watch);
+	err = err ?: observer_open(&runner->observer);
+	err = err ?: gate_probe_tcp();
+	err = err ?: may_leave ? statedir_prepare_pins() : statedir_prepare();
+	err = err ?: cgroup_open_by_pid(&own, getpid());
+	err = err ?: cgroup_create_child(&runner->group, &own);
+	err = err ?: watch_open(&runner->watch, runner->observer, &runner->group, runner->asked);
+	return err ?: watch_follow(runner->watch);
 }
 
 int verb_run(struct invocation *call)

@@ -15,9 +15,8 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 	struct orders *orders = &drain->watch->orders;
 	int err = gate_set(drain->gate, refuses ? POSITION_CLOSED : POSITION_OPEN);
 
-	drain->report.gate_leak =
-		gate_leak(drain->gate) ? phrase("%s", gate_leak(drain->gate)) : (struct phrase){};
-	drain->judge.gate_closed = refuses && !gate_leak(drain->gate);
+	drain->report.gate_leak = gate_leak(drain->gate);
+	drain->judge.gate_closed = refuses && !*drain->report.gate_leak.text;
 
 	orders->sealed = sealed;
 	orders->hold_syns = sealed || gate_awaits_cookies(drain->gate);

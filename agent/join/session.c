@@ -77,9 +77,11 @@ static void on_message(void *context, struct json_object *message)
 static int session_connect(struct session *session)
 {
 	const struct session_setup *setup = &session->setup;
-	int fd = statedir_prepare() ?:
-			 leader_found(&session->leader, setup->loop, setup->observer, setup->group);
+	int fd, err = statedir_prepare();
 
+	if (err)
+		return err;
+	fd = leader_found(&session->leader, setup->loop, setup->observer, setup->group);
 	if (fd == -EAGAIN) {
 		fd = wire_connect(setup->group->id);
 		if (fd < 0)

@@ -59,9 +59,9 @@ int gate_set(struct gate *gate, enum gate_position position)
 	return err;
 }
 
-const char *gate_leak(const struct gate *gate)
+struct phrase gate_leak(const struct gate *gate)
 {
-	return *gate->leak.text ? gate->leak.text : NULL;
+	return gate->leak;
 }
 
 bool gate_awaits_cookies(const struct gate *gate)

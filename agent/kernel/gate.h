@@ -2,6 +2,7 @@
 /* Refuses new connections to a target's listeners. It vanishes with the agent unless pinned. */
 #pragma once
 
+#include "base/text.h"
 #include "kernel/observer.h"
 
 struct gate;
@@ -19,8 +20,8 @@ void gate_free(struct gate **gate);
 /* Fits the gate to the listeners of the latest look. */
 int gate_set(struct gate *gate, enum gate_position position);
 
-/* NULL, or why outsiders can connect although the gate is closed. */
-const char *gate_leak(const struct gate *gate);
+/* Empty, or why outsiders can connect although the gate is closed. */
+struct phrase gate_leak(const struct gate *gate);
 
 /* Whether a door is kept open for SYN cookies, so that SYNs have to be held back meanwhile. */
 bool gate_awaits_cookies(const struct gate *gate);

@@ -26,9 +26,9 @@ int pin_create(int fd, const char *directory, const char *name)
 int gate_pin(const struct gate *gate, const char *directory)
 {
 	/* The latch first, so that whatever gets pinned can be opened again. */
-	return pin_create(gate->latch_fd, directory, LATCH_PIN) ?:
-		       tcp_gates_pin(gate, directory)		?:
-								  unix_gate_pin(gate, directory);
+	int err = pin_create(gate->latch_fd, directory, LATCH_PIN);
+
+	return err ?: tcp_gates_pin(gate, directory) ?: unix_gate_pin(gate, directory);
 }
 
 bool gate_is_pinned(const char *directory)
@@ -50,7 +50,7 @@ int gate_unpin(const char *directory)
 
 	/* The kernel detaches an unlinked program some time later; the latch acts now. */
 	latch_fd = bpf_obj_get(pin_path(path, directory, LATCH_PIN));
-	if (latch_fd >= 0 ? latch_set(latch_fd, LATCH_OPEN) : latch_fd != -ENOENT)
+	if (latch_fd != -ENOENT && (latch_fd < 0 || latch_set(latch_fd, LATCH_OPEN)))
 		return fail(-errno, "cannot open the gate pinned at %s: %m", directory);
 	while ((pin = readdir(pins)))
 		if (pin->d_type != DT_DIR)

@@ -105,17 +105,17 @@ int tcp_gates_fit(struct gate *gate, enum gate_position position)
 
 int tcp_gates_pin(const struct gate *gate, const char *directory)
 {
-	int err = 0;
-
 	vector_each(tcp, &gate->tcp) {
-		err = err   ?:
-			      pin_create(bpf_link__fd(tcp->bpf->links.gate_note_insider), directory,
-					 phrase("insiders-%u", tcp->netns).text);
-		err = err   ?:
-			      pin_create(bpf_link__fd(tcp->bpf->links.gate_refuse_tcp), directory,
-					 phrase("tcp-%u", tcp->netns).text);
+		int insiders = bpf_link__fd(tcp->bpf->links.gate_note_insider);
+		int refusal = bpf_link__fd(tcp->bpf->links.gate_refuse_tcp);
+		int err = pin_create(insiders, directory, phrase("insiders-%u", tcp->netns).text);
+
+		if (!err)
+			err = pin_create(refusal, directory, phrase("tcp-%u", tcp->netns).text);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 void tcp_gates_free(struct gate *gate)
