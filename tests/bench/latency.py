@@ -88,8 +88,16 @@ print("| Measure | Server | Median | Range | Target | Missed |\n|---|---|---|---
 servers = (services.nginx, services.gunicorn, services.node)
 jitter = random.Random(1)
 rounds = [[one_stop(server, jitter) for server in servers] for _ in range(ROUNDS)]
+plain_exits = [[plain_exit_ms(server) for _ in range(ROUNDS)] for server in servers]
+missed = []
 for column, (measure, target) in enumerate(TARGETS.items()):
     for index, server in enumerate(servers):
-        print_row(measure, server, [stops[index][column] for stops in rounds], target)
-for server in servers:
-    print_row("plain SIGTERM to exit, ms", server, [plain_exit_ms(server) for _ in range(ROUNDS)])
+        values = [stops[index][column] for stops in rounds]
+        print_row(measure, server, values, target)
+        # No stop can be quicker than the server's own exit. The row shows the miss all the same.
+        is_out_of_reach = "exit" in measure and statistics.median(plain_exits[index]) >= target
+        if statistics.median(values) >= target and not is_out_of_reach:
+            missed.append(f"{measure} ({server.__name__})")
+for server, values in zip(servers, plain_exits):
+    print_row("plain SIGTERM to exit, ms", server, values)
+sys.exit(f"The median missed its target: {'; '.join(missed)}" if missed else 0)
