@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Census, second pass, over the files of one process. A socket belongs to whoever holds it: its
- * cgroup is merely the one that its listener was made in. TCP sockets are marked here and judged
- * by the third pass; all others are judged here.
+ * cgroup is merely the one that its listener was made in. Inbound TCP sockets are marked here and
+ * judged by the third pass; all others are judged here.
  */
 #include <linux/in.h>
 #include <linux/magic.h>
 
 #include "census.h"
+#include "unix.h"
 
 /* Spares the agent a finding for each of a process's thousands of sockets. */
 struct {
@@ -37,91 +38,33 @@ static bool report_netns(struct bpf_iter__task_file *ctx, struct task_struct *ta
 	return true;
 }
 
-static bool report_unix_work(struct bpf_iter_meta *meta, struct counts *counts,
-			     struct unix_address *address, struct finding *found)
+/* Not merely unacknowledged, or every heartbeat and log line would hold the drain. */
+static bool count_upload(struct bpf_iter_meta *meta, struct counts *counts, struct sock *sk,
+			 struct holding *held, struct finding *found)
 {
-	char *name = found->work.name;
-	char *path = (void *)address + bpf_core_field_offset(struct unix_address, name) +
-		     bpf_core_field_offset(struct sockaddr_un, sun_path);
+	struct tcp_sock *tp = (struct tcp_sock *)sk;
+	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (bpf_probe_read_kernel_str(name, sizeof(struct sockaddr_un) + 1, path) == 1) {
-		name[0] = '@';
-		bpf_probe_read_kernel_str(name + 1, sizeof(struct sockaddr_un), path + 1);
+	if (sk->sk_protocol != IPPROTO_TCP || sk->__sk_common.skc_state != BPF_TCP_ESTABLISHED ||
+	    BPF_CORE_READ(tp, write_seq) == BPF_CORE_READ(tp, snd_nxt)) {
+		held->since_ns = 0;
+		return true;
 	}
+	held->since_ns = held->since_ns ?: now_ns;
+	found->work.kind = WORK_UPLOAD;
+	found->work.age_ns = now_ns - held->since_ns;
+	sock_endpoints(&sk->__sk_common, &found->work.local, &found->work.peer);
 	return report_work(meta, counts, found);
 }
 
-static bool count_unix_listener(struct bpf_iter_meta *meta, struct counts *counts, struct sock *sk,
-				struct holding *held, struct finding *found)
+static void holder_note(struct holder_ref *holder, struct task_struct *task, bool is_borrowed)
 {
-	__u32 queued = sk->sk_receive_queue.qlen;
-	__u64 now_ns = bpf_ktime_get_ns();
-
-	found->type = FOUND_LISTENER;
-	found->listener.is_unix = true;
-	found->listener.inode = sock_inode(sk);
-	if (!report(meta, found))
-		return false;
-
-	held->since_ns = queued ? held->since_ns ?: now_ns : 0;
-	if (!queued)
-		return true;
-	found->work = (struct found_work){
-		.kind = WORK_QUEUED,
-		.count = queued,
-		.age_ns = now_ns - held->since_ns,
-	};
-	if (!report_unix_work(meta, counts, BPF_CORE_READ((struct unix_sock *)sk, addr), found))
-		return false;
-	counts->connections += queued;
-	return true;
-}
-
-/*
- * Nothing records who spoke last on a Unix socket, so an accepted one is presumed busy for a while
- * after we last saw bytes on it. If the client is in the target too, its own client speaks for it.
- */
-static bool count_unix_connection(struct bpf_iter_meta *meta, struct counts *counts,
-				  struct sock *sk, struct holding *held, struct finding *found)
-{
-	struct unix_address *address = BPF_CORE_READ((struct unix_sock *)sk, addr);
-	struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)sk, peer);
-	const struct orders *orders = target_orders(found->target);
-	struct found_work *work = &found->work;
-	__u64 now_ns = bpf_ktime_get_ns();
-	bool unverified = false;
-
-	/* The accepted end shares its listener's address. A client has its own, or none. */
-	if (!orders || !address || !peer ||
-	    (BPF_CORE_READ(address, refcnt.refs.counter) == 1 && BPF_CORE_READ(peer, addr)))
-		return true;
-
-	if (!held->since_ns)
-		held->since_ns = held->stirred_ns = now_ns;
-	work->age_ns = now_ns - held->since_ns;
-	work->pid = pid_for_agent(BPF_CORE_READ(sk, sk_peer_pid));
-
-	if (sk->sk_receive_queue.qlen) {
-		work->kind = WORK_REQUEST;
-		held->stirred_ns = now_ns;
-	} else if (sk->sk_wmem_alloc.refs.counter > 1) {
-		work->kind = WORK_RESPONSE;
-		held->stirred_ns = now_ns;
-	} else if (sk->sk_shutdown & SEND_SHUTDOWN ||
-		   sock_birth_target((struct sock *)peer) == found->target) {
-		work->kind = WORK_KINDS;
-	} else if (now_ns - held->stirred_ns < orders->unix_busy_ns) {
-		work->kind = WORK_UNIX;
-	} else {
-		work->kind = orders->unverified_holds ? WORK_UNVERIFIED : WORK_KINDS;
-		unverified = true;
+	*holder = (struct holder_ref){};
+	if (is_borrowed) {
+		holder->start_ns = task->start_time;
+		holder->start_kaddr = (__u64)&task->start_time;
+		holder->files_kaddr = (__u64)&task->files;
 	}
-
-	if (work->kind != WORK_KINDS && !report_unix_work(meta, counts, address, found))
-		return false;
-	counts->blind[BLIND_UNIX] += unverified;
-	counts->connections++;
-	return true;
 }
 
 static bool file_is_io_uring(struct file *file)
@@ -188,6 +131,8 @@ int census_files(struct bpf_iter__task_file *ctx)
 		return 0;
 
 	listens = sk->__sk_common.skc_state == BPF_TCP_LISTEN;
+	if (listens)
+		holder_note(&held->holder, task, sock_birth_target(sk) != found.target);
 	if (sk->sk_type == SOCK_DGRAM) {
 		/* Bound and not connected: a server, not a resolver's query. */
 		counts->blind[BLIND_UDP] +=
@@ -196,7 +141,8 @@ int census_files(struct bpf_iter__task_file *ctx)
 		done = listens ? count_unix_listener(ctx->meta, counts, sk, held, &found) :
 				 count_unix_connection(ctx->meta, counts, sk, held, &found);
 	} else if (sk->sk_protocol == IPPROTO_TCP || sk->sk_protocol == IPPROTO_MPTCP) {
-		done = !sock_serves(sk) || report_netns(ctx, task, sk, &found);
+		done = sock_serves(sk) ? report_netns(ctx, task, sk, &found) :
+					 count_upload(ctx->meta, counts, sk, held, &found);
 	}
 
 	if (done) {

@@ -4,6 +4,7 @@
  * is a copy for each target and namespace; it uses no CO-RE, which keeps a copy cheap to load.
  */
 #include "latch.h"
+#include "liveness.h"
 #include "segment.h"
 
 #define AF_INET 2
@@ -47,21 +48,6 @@ int gate_note_insider(struct __sk_buff *skb)
 		bpf_map_update_elem(&insiders, &attempt, &expires_ns, BPF_ANY);
 	}
 	return PACKET_PASS;
-}
-
-/*
- * A pinned gate must end with its listener, or it would refuse the service's next incarnation. A
- * sockmap would tell us, but it swaps the socket's protocol ops and rejects MPTCP. So peek: the
- * read cannot fault, a closed socket has left TCP_LISTEN, and no cookie is ever used twice.
- */
-static bool listener_lives(const struct listener_ref *ref)
-{
-	__u64 cookie;
-	__u8 state;
-
-	bpf_probe_read_kernel(&state, sizeof(state), (void *)ref->state_kaddr);
-	bpf_probe_read_kernel(&cookie, sizeof(cookie), (void *)ref->cookie_kaddr);
-	return state == BPF_TCP_LISTEN && cookie == ref->cookie;
 }
 
 static bool door_refuses(const struct door *door, __u32 ifindex)

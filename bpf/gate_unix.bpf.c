@@ -10,6 +10,7 @@
 
 #include "abi/watch.h"
 #include "latch.h"
+#include "liveness.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -24,7 +25,7 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, GATE_DOORS_MAX);
 	__type(key, __u64);
-	__type(value, __u8);
+	__type(value, struct holder_ref);
 } doors SEC(".maps");
 
 static bool caller_is_inside(void)
@@ -39,8 +40,9 @@ SEC("fmod_ret/security_unix_stream_connect")
 int gate_refuse_unix(struct sock *args[])
 {
 	__u64 listener = sock_inode(args[1]);
+	const struct holder_ref *holder = bpf_map_lookup_elem(&doors, &listener);
 
-	if (!bpf_map_lookup_elem(&doors, &listener) || caller_is_inside())
+	if (!holder || !holder_lives(holder) || caller_is_inside())
 		return 0;
 	if (latch_closed())
 		return -ECONNREFUSED;

@@ -130,6 +130,7 @@ struct task_struct {
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	__u64 start_time;
 	char comm[16];
 	struct files_struct *files;
 	struct css_set *cgroups;
@@ -219,6 +220,7 @@ struct tcp_sock {
 	__u32 copied_seq;
 	__u32 data_segs_out;
 	__u32 snd_una;
+	__u32 snd_nxt;
 	__u32 snd_wl1;
 	__u32 write_seq;
 	__u32 lsndtime;

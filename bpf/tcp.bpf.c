@@ -4,111 +4,18 @@
  * under its lock. It also meets those that no file leads to: handshakes, the accept queue, and
  * closed sockets that are still sending.
  */
-#include "census.h"
+#include "ownership.h"
 
 /* A listener renews its overflow stamp once a second; the rest is for the clients' ACKs. */
 #define COOKIE_WINDOW_NS 3000000000ULL
 
 const volatile __u64 jiffy_ns;
 
-/* What a connection inherits from its listener. */
-struct lineage {
-	__u64 cgroup_id;
-	__u32 netns;
-	struct endpoint local;
-};
-
-/* Names the target of a connection that is older than the mark on its listener. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, 4096);
-	__type(key, struct lineage);
-	__type(value, __u64);
-} lineages SEC(".maps");
-
 static __u64 jiffies_ago_ns(__u32 stamp)
 {
 	__s32 ago = (__s32)((__u32)bpf_jiffies64() - stamp);
 
 	return ago > 0 ? ago * jiffy_ns : 0;
-}
-
-static void sock_endpoints(struct sock_common *skc, struct endpoint *local, struct endpoint *peer)
-{
-	*local = endpoint_v4(skc->skc_rcv_saddr, skc->skc_num);
-	*peer = endpoint_v4(skc->skc_daddr, bpf_ntohs(skc->skc_dport));
-	if (bpf_core_field_exists(skc->skc_v6_daddr) && skc->skc_family == AF_INET6) {
-		bpf_core_read(local->addr, sizeof(local->addr), &skc->skc_v6_rcv_saddr);
-		bpf_core_read(peer->addr, sizeof(peer->addr), &skc->skc_v6_daddr);
-	}
-}
-
-static void sock_lineage(struct sock *sk, const struct endpoint *local, struct lineage *lineage)
-{
-	lineage->cgroup_id = BPF_CORE_READ(sk, sk_cgrp_data.cgroup, kn, id);
-	lineage->netns = BPF_CORE_READ(sk, __sk_common.skc_net.net, ns.inum);
-	lineage->local = *local;
-}
-
-static __u64 lineage_target(struct lineage lineage)
-{
-	__u64 *target = bpf_map_lookup_elem(&lineages, &lineage);
-
-	if (!target) {
-		lineage.local = endpoint_wildcard(&lineage.local);
-		target = bpf_map_lookup_elem(&lineages, &lineage);
-	}
-	if (!target) {
-		/* IPv4 through a dual-stack listener. */
-		lineage.local.addr[2] = 0;
-		target = bpf_map_lookup_elem(&lineages, &lineage);
-	}
-	return target ? *target : 0;
-}
-
-static struct conn *conn_adopt(struct tcp_sock *tp, __u64 target)
-{
-	struct counts *counts = target_counts(target);
-	struct conn *conn;
-
-	if (!counts)
-		return NULL;
-	conn = conn_create(tp);
-	if (!conn) {
-		counts->lost++;
-		return NULL;
-	}
-	conn->target = target;
-	conn->missed_look = 0;
-	return conn;
-}
-
-/* The state of a socket that some target serves on, or NULL. */
-static struct conn *conn_claim(struct tcp_sock *tp, const struct lineage *lineage)
-{
-	struct sock *sk = (struct sock *)tp;
-	__u64 inode = sock_inode(sk);
-	struct holding *held = bpf_map_lookup_elem(&holdings, &inode);
-	struct conn *conn = conn_find(tp);
-
-	if (held && held->look == look) {
-		bool serves = conn || sock_serves(sk) || lineage_target(*lineage);
-
-		return serves ? conn_adopt(tp, held->target) : NULL;
-	}
-	if (!conn && sk->__sk_common.skc_state != BPF_TCP_LISTEN)
-		conn = conn_adopt(tp, lineage_target(*lineage));
-	if (!conn)
-		return NULL;
-
-	/* Accepted since the second pass, or by an outsider who shares the listener: see next time.
-	 */
-	if (inode) {
-		if (conn->missed_look && conn->missed_look != look)
-			conn->target = 0;
-		conn->missed_look = look;
-	}
-	return conn->target ? conn : NULL;
 }
 
 /* Asks the agent to put the packet hooks on that cgroup too. */
@@ -145,6 +52,7 @@ static bool report_listener(struct bpf_iter_meta *meta, struct tcp_sock *tp,
 			    const struct lineage *lineage, struct finding *found)
 {
 	struct found_listener *listener = &found->listener;
+	struct holding *held = sock_holding((struct sock *)tp);
 	struct sock_common *skc = (struct sock_common *)tp;
 
 	found->type = FOUND_LISTENER;
@@ -153,6 +61,7 @@ static bool report_listener(struct bpf_iter_meta *meta, struct tcp_sock *tp,
 	listener->ref.cookie = bpf_get_socket_cookie(tp);
 	listener->ref.cookie_kaddr = (__u64)&skc->skc_cookie;
 	listener->ref.state_kaddr = (__u64)&skc->skc_state;
+	listener->ref.holder = held ? held->holder : (struct holder_ref){};
 	listener->at = lineage->local;
 	listener->netns = lineage->netns;
 	listener->ifindex = skc->skc_bound_dev_if;
@@ -175,7 +84,7 @@ static void conn_guess(struct conn *conn, struct tcp_sock *tp)
 	conn->answered_bytes = owed ? 0 : tp->bytes_received;
 	conn->segs_seen = tp->data_segs_out;
 	conn->busy_since_ns = 0;
-	conn->guessed = true;
+	conn->doubtful_replies = 1;
 	target_mark_active(conn->target, bpf_ktime_get_ns() - jiffies_ago_ns(tp->lsndtime));
 }
 
@@ -208,7 +117,10 @@ static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, 
 	if (conn->segs_seen != tp->data_segs_out)
 		conn_guess(conn, tp);
 	kind = conn_work(conn, tp);
-	unverified = kind == WORK_KINDS && conn->guessed && has_file;
+	if (kind == WORK_KINDS && has_file && orders && conn->resumed &&
+	    now_ns - conn->spoke_ns < orders->streaming_ns)
+		kind = WORK_RESPONSE;
+	unverified = kind == WORK_KINDS && conn->doubtful_replies && has_file;
 	if (unverified && orders && orders->unverified_holds)
 		kind = WORK_UNVERIFIED;
 

@@ -17,7 +17,8 @@ struct conn {
 	__u64 busy_since_ns;
 	__u64 missed_look; /* the look that first found it open, but not in the target's hands */
 	__u32 segs_seen; /* tcp_sock.data_segs_out, as far as answered_bytes accounts for it */
-	bool guessed; /* answered_bytes comes from timestamps, not from the hook */
+	__u8 doubtful_replies; /* it is unverified until the hook has seen this many more */
+	bool resumed; /* the service last spoke after a pause, with no new request */
 };
 
 struct {

@@ -6,7 +6,7 @@ declare -A sets=(
 	[build]='gcc make libc6-dev clang-16 llvm-16 bpftool libbpf-dev libelf-dev zlib1g-dev
 		libevent-dev libjson-c-dev'
 	[demo]='python3 nginx'
-	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm iproute2
+	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8'
 )

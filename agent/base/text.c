@@ -113,6 +113,15 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= tail && !strcmp(text + length - tail, suffix);
 }
 
+const char *path_below(const char *path, const char *base)
+{
+	size_t length = strcmp(base, "/") ? strlen(base) : 0;
+
+	if (strncmp(path, base, length) != 0 || (path[length] && path[length] != '/'))
+		return NULL;
+	return path + length;
+}
+
 bool text_to_number(const char *text, unsigned long long max, unsigned long long *number)
 {
 	char *end;

@@ -8,7 +8,7 @@
 
 /* A short string by value, so that it can be formatted inside an argument list. */
 struct phrase {
-	char text[256];
+	char text[512];
 };
 
 PRINTF(1) struct phrase phrase(const char *format, ...);
@@ -26,6 +26,9 @@ char *text_trimmed(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* What follows `base` in `path`, or NULL if it is not at or below it. */
+const char *path_below(const char *path, const char *base);
 
 /* A whole decimal number from 0 to `max`, and nothing else. */
 bool text_to_number(const char *text, unsigned long long max, unsigned long long *number);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <string.h>
 
 #include "cli/verbs.h"
 #include "drain/suspension.h"
@@ -8,42 +7,35 @@
 #include "kernel/statedir.h"
 
 /* Adds its name to `resumed` if it was gated. */
-static int resume_one(uint64_t id, const char *known_name, struct json_object *resumed)
+static int resume_one(uint64_t id, struct json_object *resumed)
 {
-	struct standing standing = {};
-	bool draining = lock_peek(id, &standing);
-	bool suspending = draining && standing.verb == VERB_SUSPEND;
-	AUTO_FREE char *stored_name = NULL;
-	AUTO_FREE char *name = NULL;
+	struct standing drain = {};
+	bool suspending = lock_peek(id, &drain) && drain.verb == VERB_SUSPEND;
+	struct phrase name = suspending ? drain.cgroup : suspension_cgroup(id);
+	AUTO_FREE char *text = text_for_json(name.text);
 	int lifted;
 
-	free(standing.reason);
-	if (draining && !suspending && standing.verb != VERB_WAIT && known_name)
-		return fail(-EBUSY, "pid %d is stopping %s: interrupt it, and then resume",
-			    standing.pid, known_name);
+	free(drain.reason);
 	if (suspending)
 		session_cancel_suspend(id);
-	lifted = suspension_lift(id, &stored_name);
-	if (lifted < 0 || (!lifted && !suspending))
-		return lifted;
-
-	name = text_for_json(known_name ?: stored_name ?: standing.cgroup.text);
-	json_object_array_add(resumed, must(json_object_new_string(name)));
-	return 0;
+	lifted = suspension_lift(id);
+	if (lifted > 0 || (!lifted && suspending))
+		json_object_array_add(resumed, must(json_object_new_string(text)));
+	return lifted;
 }
 
-/* One that fails does not keep the rest gated. */
-static int resume_all(struct json_object *resumed)
+static int list_for_target(const struct cgroup *group, struct ids *targets, struct ids *above)
 {
-	AUTO(ids_free) struct ids targets = {};
-	int code = EXIT_SUCCESS;
+	struct standing drain = {};
+	bool draining = lock_peek(group->id, &drain);
 
-	suspension_list(&targets);
-	lock_list(&targets);
-	vector_each(id, &targets)
-		if (resume_one(*id, NULL, resumed))
-			code = complain(EXIT_ERROR);
-	return code;
+	free(drain.reason);
+	if (draining && (drain.verb == VERB_STOP || drain.verb == VERB_RUN))
+		return fail(-EBUSY, "pid %d is stopping %s: interrupt it, and then resume",
+			    drain.pid, group->name);
+	suspension_sweep(group);
+	suspension_list_near(group, targets, above);
+	return 0;
 }
 
 static void resumed_print(struct json_object *resumed, const char *target)
@@ -62,6 +54,8 @@ int verb_resume(struct invocation *call)
 {
 	const struct options *options = &call->options;
 	AUTO(cgroup_close) struct cgroup group = {};
+	AUTO(ids_free) struct ids targets = {};
+	AUTO(ids_free) struct ids above = {};
 	AUTO_JSON struct json_object *result = json_new();
 	struct json_object *resumed = json_set_list(result, "resumed");
 	int code = EXIT_SUCCESS;
@@ -69,10 +63,22 @@ int verb_resume(struct invocation *call)
 	if ((!options->all && target_open(&group, options)) ||
 	    rights_check_capabilities(VERB_RESUME) || statedir_prepare())
 		return complain(EXIT_ERROR);
-	if (options->all)
-		code = resume_all(resumed);
-	else if (resume_one(group.id, group.name, resumed))
+	if (options->all) {
+		suspension_list(&targets);
+		lock_list(&targets);
+	} else if (list_for_target(&group, &targets, &above)) {
 		return complain(EXIT_ERROR);
+	}
+
+	/* One that fails does not keep the rest gated. */
+	vector_each(id, &targets)
+		if (resume_one(*id, resumed) < 0)
+			code = complain(EXIT_ERROR);
+	vector_each(id, &above) {
+		log_error("%s is still gated as a part of %s: resume that", group.name,
+			  suspension_cgroup(*id).text);
+		code = EXIT_ERROR;
+	}
 
 	if (options->json)
 		puts(json_line(result));

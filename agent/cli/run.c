@@ -48,11 +48,12 @@ static void on_drain_ended(void *context, const struct ending *ending)
 		ending_print(ending, runner->asked, stderr);
 	session_free(&runner->session);
 
-	/* We were told to stop: if the drain broke down, the command still has to hear of it. */
-	if (outcome == OUTCOME_ERROR)
+	/* If the drain broke down, or the command has left its cgroup, it still has to hear. */
+	child_reap(&runner->child);
+	if (outcome != OUTCOME_LEFT && outcome != OUTCOME_ABORTED)
 		child_forward(&runner->child, runner->options.signal, false);
 	runner->outcome = outcome;
-	runner->signal = ending->signal;
+	runner->signal = runner->child.has_exited ? ending->signal : runner->options.signal;
 	runner->has_stopped =
 		outcome == OUTCOME_DRAINED || outcome == OUTCOME_FORCED || runner->is_tidying;
 	runner_advance(runner);
@@ -113,7 +114,9 @@ static void on_signal(int fd, short what, void *context)
 				      info.ssi_code == SI_KERNEL);
 	} else if (runner->session) {
 		drain_force(runner);
-	} else if (!runner->has_stopped) {
+	} else if (runner->has_stopped) {
+		child_forward(&runner->child, SIGKILL, false);
+	} else {
 		drain_begin(runner);
 	}
 }

@@ -158,9 +158,10 @@ void drain_spare(struct drain *drain, pid_t caller)
 	drain->has_caller_inside |= ids_contain(&inside, caller);
 }
 
-void drain_assume_signalled(struct drain *drain)
+void drain_assume_signalled(struct drain *drain, bool it_cut_work)
 {
-	drain->assume_signalled = true;
+	drain->report.took_over |= !drain->report.signal;
+	drain->report.cuts_work |= it_cut_work;
 }
 
 void drain_abort(struct drain *drain)

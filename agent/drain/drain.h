@@ -38,7 +38,7 @@ int drain_obey(struct drain *drain, const struct options *options, uint64_t aske
 void drain_spare(struct drain *drain, pid_t caller);
 
 /* An earlier drain has sent the stop signal already, so this one does not. */
-void drain_assume_signalled(struct drain *drain);
+void drain_assume_signalled(struct drain *drain, bool it_cut_work);
 
 /* Reopens, and ends at once. */
 void drain_abort(struct drain *drain);

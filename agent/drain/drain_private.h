@@ -26,8 +26,6 @@ struct drain {
 	uint64_t signalled_ns;
 	uint64_t kill_ns;
 	bool has_caller_inside;
-	bool assume_signalled;
-	bool cuts_work; /* the signal did not wait for the drain */
 	bool leak_told;
 };
 

@@ -23,7 +23,7 @@ static void poll_schedule(struct drain *drain)
 void stopping_begin(struct drain *drain)
 {
 	const struct options *options = drain->report.options;
-	int signal = drain->assume_signalled ? 0 : options->signal;
+	int signal = drain->report.took_over ? 0 : options->signal;
 	struct timespec coarse;
 
 	/* The seal compares this with the hooks' clock, which lags by up to a tick. */
@@ -76,9 +76,10 @@ void stopping_step(struct drain *drain)
 	int err = escalation_survey(&drain->escalation);
 
 	if (!err && escalation_is_over(&drain->escalation)) {
-		suspension_lift(drain->setup.group->id, NULL);
-		drain_end(drain, drain->cuts_work || drain->report.killed.count ? OUTCOME_FORCED :
-										  OUTCOME_DRAINED);
+		suspension_lift(drain->setup.group->id);
+		drain_end(drain, drain->report.cuts_work || drain->report.killed.count ?
+					 OUTCOME_FORCED :
+					 OUTCOME_DRAINED);
 	} else if (err || stopping_advance(drain)) {
 		drain_fail(drain);
 	} else {

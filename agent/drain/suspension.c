@@ -38,15 +38,32 @@ static int record_read(uint64_t cgroup_id, struct json_object **record)
 	return 0;
 }
 
+static void listener_write(struct json_object *entry, const struct found_listener *found)
+{
+	json_set_number(entry, "inode", found->inode);
+	json_set_number(entry, "holder_start_ns", found->ref.holder.start_ns);
+}
+
+static bool listener_is(const struct json_object *entry, const struct found_listener *found)
+{
+	uint64_t holder = json_number(entry, "holder_start_ns");
+
+	return json_number(entry, "inode") == found->inode &&
+	       (!holder || holder == found->ref.holder.start_ns);
+}
+
 int suspension_save(const struct watch *watch, const struct gate *gate, enum service_state state,
 		    const char *reason)
 {
 	uint64_t id = watch->group->id;
 	struct state_path pins = statedir_pins(id);
 	AUTO_JSON struct json_object *record = json_new();
+	AUTO_JSON struct json_object *earlier = NULL;
 	struct json_object *listeners;
-	int err;
+	int err = record_read(id, &earlier);
 
+	if (err)
+		return err;
 	json_set_number(record, "format", RECORD_FORMAT);
 	json_set_text(record, "cgroup", watch->group->name);
 	json_set_text(record, "state", state == STATE_LEFT ? "left" : "suspended");
@@ -55,8 +72,7 @@ int suspension_save(const struct watch *watch, const struct gate *gate, enum ser
 	listeners = json_set_list(record, "listeners");
 	vector_each(listener, &watch->listeners)
 		if (!listener->foreign)
-			json_object_array_add(listeners,
-					      json_object_new_uint64(listener->found.inode));
+			listener_write(json_append_object(listeners), &listener->found);
 
 	/* The record first, so that `resume --all` finds every gate, even if we die here. */
 	err = gate_unpin(pins.text) ?: record_write(id, record);
@@ -64,33 +80,38 @@ int suspension_save(const struct watch *watch, const struct gate *gate, enum ser
 		err = fail(-errno, "cannot create %s: %m", pins.text);
 	err = err ?: gate_pin(gate, pins.text);
 	if (err)
-		suspension_lift(id, NULL);
+		suspension_lift(id);
 	return err;
 }
 
+/* Whether the target now listens on none of the sockets that were gated. */
 static bool record_outlived(const struct json_object *record, const struct watch *watch)
 {
-	struct json_object *inodes = json_get(record, "listeners");
-	size_t count =
-		json_object_is_type(inodes, json_type_array) ? json_object_array_length(inodes) : 0;
+	struct json_object *gated = json_get(record, "listeners");
+	bool listens = false;
+	size_t count;
 
-	for (size_t i = 0; i < count; i++)
-		vector_each(listener, &watch->listeners)
-			if (listener->found.inode ==
-			    json_object_get_uint64(json_object_array_get_idx(inodes, i)))
+	if (!json_object_is_type(gated, json_type_array) || watch->seen.incomplete)
+		return false;
+	count = json_object_array_length(gated);
+	vector_each(listener, &watch->listeners) {
+		listens |= !listener->foreign;
+		for (size_t i = 0; i < count && !listener->foreign; i++)
+			if (listener_is(json_object_array_get_idx(gated, i), &listener->found))
 				return false;
-	return count > 0 && !watch->seen.incomplete;
+	}
+	return count > 0 || listens;
 }
 
-int suspension_read(const struct watch *watch, struct standing *standing)
+static int standing_read(uint64_t cgroup_id, const struct watch *watch, struct standing *standing)
 {
 	AUTO_JSON struct json_object *record = NULL;
 	const char *reason;
 	int err;
 
-	if (!gate_is_pinned(statedir_pins(watch->group->id).text))
+	if (!gate_is_pinned(statedir_pins(cgroup_id).text))
 		return 0;
-	err = record_read(watch->group->id, &record);
+	err = record_read(cgroup_id, &record);
 	if (err || record_outlived(record, watch))
 		return err;
 
@@ -99,10 +120,50 @@ int suspension_read(const struct watch *watch, struct standing *standing)
 		strcmp(json_text(record, "state") ?: "", "left") ? STATE_SUSPENDED : STATE_LEFT;
 	standing->reason = reason ? must(strdup(reason)) : NULL;
 	standing->for_ns = record ? time_until(clock_now_ns(), json_number(record, "since_ns")) : 0;
+	if (cgroup_id != watch->group->id)
+		standing->cgroup = phrase("%s", json_text(record, "cgroup"));
 	return 1;
 }
 
-int suspension_lift(uint64_t cgroup_id, char **name)
+void suspension_list_near(const struct cgroup *group, struct ids *within, struct ids *above)
+{
+	AUTO(ids_free) struct ids all = {};
+
+	vector_append(within, group->id);
+	suspension_list(&all);
+	vector_each(id, &all) {
+		AUTO_JSON struct json_object *record = NULL;
+		const char *name = record_read(*id, &record) ? NULL : json_text(record, "cgroup");
+
+		if (!name || *id == group->id)
+			continue;
+		if (path_below(name, group->name))
+			vector_append(within, *id);
+		else if (path_below(group->name, name))
+			vector_append(above, *id);
+	}
+}
+
+int suspension_read(const struct watch *watch, struct standing *standing)
+{
+	AUTO(ids_free) struct ids near = {};
+	int found = 0;
+
+	suspension_list_near(watch->group, &near, &near);
+	vector_each(id, &near)
+		found = found ?: standing_read(*id, watch, standing);
+	return found;
+}
+
+struct phrase suspension_cgroup(uint64_t cgroup_id)
+{
+	AUTO_JSON struct json_object *record = NULL;
+
+	record_read(cgroup_id, &record);
+	return phrase("%s", json_text(record, "cgroup") ?: statedir_pins(cgroup_id).text);
+}
+
+int suspension_lift(uint64_t cgroup_id)
 {
 	struct state_path pins = statedir_pins(cgroup_id);
 	AUTO_JSON struct json_object *record = NULL;
@@ -112,8 +173,6 @@ int suspension_lift(uint64_t cgroup_id, char **name)
 	if (err)
 		return err;
 	unlink(statedir_file(cgroup_id, RECORD_SUFFIX).text);
-	if (name && was_gated)
-		*name = must(strdup(json_text(record, "cgroup") ?: pins.text));
 	return was_gated;
 }
 
@@ -131,6 +190,6 @@ void suspension_sweep(const struct cgroup *neighbour)
 		AUTO_CLOSE int fd = cgroup_fd_by_id(neighbour, *id);
 
 		if (fd == -ESTALE || (fd >= 0 && !cgroup_fd_is_populated(fd)))
-			suspension_lift(*id, NULL);
+			suspension_lift(*id);
 	}
 }

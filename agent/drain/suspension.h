@@ -9,13 +9,19 @@ int suspension_save(const struct watch *watch, const struct gate *gate, enum ser
 		    const char *reason);
 
 /*
- * 1 if the target is gated: then `standing` says how. 0 if not, or if the listeners that were
- * gated have all gone. `watch` must have had a look.
+ * 1 if the target, or a cgroup above or below it, is gated: then `standing` says how. 0 if not, or
+ * if the listeners that were gated have all gone. `watch` must have had a look.
  */
 int suspension_read(const struct watch *watch, struct standing *standing);
 
-/* 1 if there was one, with the cgroup's name in `name`, for the caller to free. */
-int suspension_lift(uint64_t cgroup_id, char **name);
+/* 1 if there was one. */
+int suspension_lift(uint64_t cgroup_id);
+
+/* The name that its record gives. */
+struct phrase suspension_cgroup(uint64_t cgroup_id);
+
+/* Adds `group` itself and the suspensions below it to `within`, and those above it to `above`. */
+void suspension_list_near(const struct cgroup *group, struct ids *within, struct ids *above);
 
 void suspension_list(struct ids *cgroup_ids);
 

@@ -26,7 +26,15 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 static int look(struct drain *drain)
 {
 	struct snapshot *seen = &drain->report.seen;
-	int err = watch_look(drain->watch, drain->look_since_ns);
+	int err;
+
+	/* Out of time, settling can no longer tell a stream from a reply that has ended. */
+	if (drain->report.options && clock_now_ns() >= drain->judge.deadline_ns) {
+		drain->watch->orders.streaming_ns = drain->judge.settle_ns;
+		drain->look_since_ns = clock_now_ns();
+		watch_send_orders(drain->watch);
+	}
+	err = watch_look(drain->watch, drain->look_since_ns);
 
 	*seen = drain->watch->seen;
 	seen->active_ns = MAX(seen->active_ns, gate_arrival_ns(drain->gate));
@@ -70,6 +78,20 @@ static bool service_has_exited(struct drain *drain)
 	return escalation_is_over(&drain->escalation);
 }
 
+/* If it left requests unanswered, the report keeps the last look that saw them. */
+static void end_exited(struct drain *drain)
+{
+	struct snapshot *last = &drain->report.seen;
+	uint64_t owed = (uint64_t)last->counts.work[WORK_REQUEST] + last->counts.work[WORK_QUEUED];
+
+	watch_look(drain->watch, clock_now_ns());
+	if (drain->watch->seen.replies - last->replies >= owed)
+		*last = (struct snapshot){};
+	drain->report.exited = true;
+	suspension_lift(drain->setup.group->id);
+	drain_end(drain, OUTCOME_DRAINED);
+}
+
 static void keep_waiting(struct drain *drain)
 {
 	drain->report.phase = PHASE_WAITING;
@@ -93,7 +115,7 @@ static void act(struct drain *drain, enum verdict verdict)
 	const struct snapshot *seen = &drain->report.seen;
 	enum strength strength = options_strength(options);
 	bool hurries = strength == STRENGTH_STOP_NOW ||
-		       (strength == STRENGTH_STOP && drain->assume_signalled);
+		       (strength == STRENGTH_STOP && drain->report.took_over);
 
 	drain->report.timed_out = verdict == VERDICT_TIMED_OUT && !hurries;
 	if (verdict == VERDICT_WAIT && !hurries) {
@@ -109,7 +131,7 @@ static void act(struct drain *drain, enum verdict verdict)
 	} else if (drain->report.phase != PHASE_SEALED) {
 		seal(drain);
 	} else {
-		drain->cuts_work =
+		drain->report.cuts_work |=
 			drain->report.timed_out || snapshot_inflight(seen) || seen->incomplete;
 		stopping_begin(drain);
 	}
@@ -118,10 +140,7 @@ static void act(struct drain *drain, enum verdict verdict)
 void waiting_step(struct drain *drain)
 {
 	if (service_has_exited(drain)) {
-		drain->report.exited = true;
-		drain->report.seen = (struct snapshot){};
-		suspension_lift(drain->setup.group->id, NULL);
-		drain_end(drain, OUTCOME_DRAINED);
+		end_exited(drain);
 		return;
 	}
 	if (clock_now_ns() < drain->look_since_ns) {

@@ -37,12 +37,13 @@ struct leader {
 	const struct wish *obeyed;
 };
 
-static void member_note(struct member *member, const char *line, bool signalled)
+static void member_note(struct member *member, const char *line, const struct drain_report *report)
 {
 	AUTO_JSON struct json_object *message = json_new();
 
 	json_set_text(message, "note", line);
-	json_set_flag(message, "signalled", signalled);
+	json_set_flag(message, "signalled", report->signal);
+	json_set_flag(message, "cut_work", report->cuts_work);
 	wire_send(member->wire, message);
 }
 
@@ -61,6 +62,29 @@ static void member_dismiss(struct member *member, const struct drain_report *rep
 	}
 	wire_send(member->wire, message);
 	wire_free(&member->wire);
+}
+
+/* It alone gives up; the drain goes on if somebody else has started it. */
+static void member_give_up(struct member *member, bool timed_out)
+{
+	struct drain_report report = *drain_report(member->leader->drain);
+
+	report.options = &member->wish->options;
+	report.outcome = OUTCOME_ABORTED;
+	report.timed_out = timed_out;
+	report.continues = member->leader->obeyed;
+	member_dismiss(member, &report);
+}
+
+/* A hook has to return in time. The founder cannot: the drain runs in its process. */
+static bool member_is_overdue(const struct member *member)
+{
+	const struct leader *leader = member->leader;
+	const struct wish *wish = member->wish;
+
+	return wish->options.verb == VERB_WAIT && wish != leader->obeyed &&
+	       member != leader->members.items[0] &&
+	       clock_now_ns() >= time_after(wish->asked_ns, wish->options.timeout_ns);
 }
 
 /* Before anybody hears the ending, so that their next drain finds the target free. */
@@ -86,10 +110,14 @@ static void on_drain_event(void *context, enum drain_event event, const struct d
 	vector_each(each, &leader->members) {
 		struct member *member = *each;
 
-		if (member->wire && member->wish && line)
-			member_note(member, line, report->signal);
-		else if (member->wire && member->wish)
+		if (!member->wire || !member->wish)
+			continue;
+		if (event == EVENT_ENDED)
 			member_dismiss(member, report);
+		else if (event == EVENT_PROGRESS && member_is_overdue(member))
+			member_give_up(member, true);
+		else
+			member_note(member, line, report);
 	}
 }
 
@@ -116,7 +144,6 @@ static int leader_obey_strongest(struct leader *leader)
 static void member_leave(struct member *member)
 {
 	struct leader *leader = member->leader;
-	struct drain_report report = *drain_report(leader->drain);
 
 	if (member == leader->members.items[0] && leader->obeyed) {
 		/* The others get no ending, so they start over among themselves. */
@@ -126,12 +153,8 @@ static void member_leave(struct member *member)
 		drain_abort(leader->drain);
 		return;
 	}
-	if (member->wish) {
-		report.options = &member->wish->options;
-		report.outcome = OUTCOME_ABORTED;
-		report.continues = leader->obeyed;
-		member_dismiss(member, &report);
-	}
+	if (member->wish)
+		member_give_up(member, false);
 	wire_free(&member->wire);
 	/* Never carry on with a stop that nobody wants any more. */
 	if (leader_obey_strongest(leader))
@@ -157,7 +180,7 @@ static void member_ask(struct member *member, struct json_object *request)
 			return;
 		}
 		if (json_flag(request, "signalled"))
-			drain_assume_signalled(leader->drain);
+			drain_assume_signalled(leader->drain, json_flag(request, "cut_work"));
 		err = leader_obey_strongest(leader);
 	}
 	if (err) {
@@ -171,7 +194,7 @@ static void member_ask(struct member *member, struct json_object *request)
 			    phrase("joined the %s that pid %d is running, on its terms",
 				   verb_names[report->options->verb], getpid())
 				    .text,
-			    report->signal);
+			    report);
 }
 
 static void on_member_message(void *context, struct json_object *message)

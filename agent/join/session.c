@@ -17,6 +17,7 @@
 
 /* A leader speaks every second, unless it has been stopped or frozen. */
 #define SILENCE_MAX_NS (30 * SECOND_NS)
+#define SILENCE_WHEN_LEAVING_NS (3 * SECOND_NS)
 
 struct session {
 	struct session_setup setup;
@@ -25,6 +26,7 @@ struct session {
 	struct event *timer;
 	uint64_t heard_ns;
 	bool signalled;
+	bool cut_work;
 	bool withdrawn;
 };
 
@@ -70,6 +72,7 @@ static void on_message(void *context, struct json_object *message)
 		session_conclude(session, message);
 	} else if (json_text(message, "note")) {
 		session->signalled |= json_flag(message, "signalled");
+		session->cut_work |= json_flag(message, "cut_work");
 		log_note("%s", json_text(message, "note"));
 	}
 }
@@ -98,18 +101,19 @@ static void on_timer(int fd, short what, void *context)
 {
 	struct session *session = context;
 	uint64_t now_ns = clock_now_ns();
+	uint64_t give_up_ns =
+		session->heard_ns + (session->withdrawn ? SILENCE_WHEN_LEAVING_NS : SILENCE_MAX_NS);
 	int err = session->wire ? 0 : session_connect(session);
 
 	(void)fd;
 	(void)what;
 	if (err && err != -EAGAIN)
 		session_fail(session, failure_text());
-	else if (!session->leader && now_ns >= session->heard_ns + SILENCE_MAX_NS)
+	else if (!session->leader && now_ns >= give_up_ns)
 		session_fail(session, "the ebbtide that is draining it does not answer: `ebbtide "
 				      "status` names it; continue it or kill it");
 	else if (!session->leader)
-		timer_set(session->timer,
-			  err ? now_ns + RETRY_NS : session->heard_ns + SILENCE_MAX_NS);
+		timer_set(session->timer, err ? now_ns + RETRY_NS : give_up_ns);
 }
 
 struct session *session_start(const struct session_setup *setup)
@@ -140,6 +144,7 @@ void session_ask(struct session *session)
 
 	json_set_number(request, "waited_ns", clock_now_ns() - session->setup.asked_ns);
 	json_set_flag(request, "signalled", session->signalled);
+	json_set_flag(request, "cut_work", session->cut_work);
 	json_set_flag(request, "withdrawn", session->withdrawn);
 	if (session->wire)
 		wire_send(session->wire, request);
@@ -148,6 +153,7 @@ void session_ask(struct session *session)
 void session_withdraw(struct session *session)
 {
 	session->withdrawn = true;
+	timer_set(session->timer, 0);
 	session_ask(session);
 }
 

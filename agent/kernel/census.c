@@ -133,6 +133,7 @@ static void tally_read(struct watch *watch)
 	if (bpf_map_lookup_elem(bpf_map__fd(bpf->maps.tallies), &watch->group->id, &tally))
 		seen->incomplete = "its counts cannot be read";
 	seen->active_ns = tally.active_ns;
+	seen->replies = tally.replies;
 	if (tally.look == bpf->bss->look)
 		seen->counts = tally.counts;
 

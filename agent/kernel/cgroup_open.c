@@ -29,16 +29,6 @@ static char *path_join(const char *base, const char *rest)
 	return must(joined);
 }
 
-/* What follows `base` in `path`, or NULL if it is not at or below it. */
-static const char *path_below(const char *path, const char *base)
-{
-	size_t length = strcmp(base, "/") ? strlen(base) : 0;
-
-	if (strncmp(path, base, length) != 0 || (path[length] && path[length] != '/'))
-		return NULL;
-	return path + length;
-}
-
 static bool is_threaded(int dir_fd)
 {
 	AUTO_CLOSE int fd = openat(dir_fd, "cgroup.type", O_RDONLY | O_CLOEXEC);

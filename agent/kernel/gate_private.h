@@ -16,7 +16,6 @@ struct tcp_gate {
 
 struct unix_gate {
 	struct gate_unix_bpf *bpf;
-	struct ids doors; /* what its map holds */
 	int error; /* this kernel has none; not tried again */
 };
 

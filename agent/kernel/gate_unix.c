@@ -40,7 +40,7 @@ void unix_gate_fit(struct gate *gate)
 	vector_each(listener, &gate->watch->listeners) {
 		__u64 inode = listener->found.inode;
 
-		if (!listener->found.is_unix || ids_contain(&own->doors, inode))
+		if (!listener->found.is_unix)
 			continue;
 		if (!own->bpf && !own->error)
 			own->error = unix_gate_attach(gate);
@@ -48,10 +48,8 @@ void unix_gate_fit(struct gate *gate)
 			unix_gate_explain(own->error);
 			gate->leak = phrase("%s", failure_text());
 		} else if (bpf_map_update_elem(bpf_map__fd(own->bpf->maps.doors), &inode,
-					       &(__u8){ 1 }, BPF_ANY)) {
+					       &listener->found.ref.holder, BPF_ANY)) {
 			gate->leak = phrase("only %d Unix listeners can be gated", GATE_DOORS_MAX);
-		} else {
-			vector_append(&own->doors, inode);
 		}
 	}
 }
@@ -71,7 +69,6 @@ int unix_gate_pin(const struct gate *gate, const char *directory)
 void unix_gate_free(struct gate *gate)
 {
 	gate_unix_bpf__destroy(gate->unix_gate.bpf);
-	ids_free(&gate->unix_gate.doors);
 }
 
 int gate_probe_unix(void)

@@ -8,21 +8,13 @@
 #include "kernel/procs.h"
 #include "kernel/rights.h"
 
-static bool name_covers(const char *above, const char *below)
-{
-	size_t length = strlen(above);
-
-	return length == 1 ||
-	       (text_starts_with(below, above) && (!below[length] || below[length] == '/'));
-}
-
 /* The programs count a process towards one target only. */
 static int overlap_check(const struct observer *observer, const struct cgroup *group)
 {
 	vector_each(other, &observer->watches) {
 		const char *name = (*other)->group->name;
 
-		if (name_covers(name, group->name) || name_covers(group->name, name))
+		if (path_below(name, group->name) || path_below(group->name, name))
 			return fail(-EBUSY, "cannot watch %s beside %s: one contains the other",
 				    group->name, name);
 	}
@@ -43,6 +35,7 @@ static int depth_check(const struct cgroup *group)
 
 void watch_configure(struct watch *watch, const struct options *options)
 {
+	watch->orders.streaming_ns = 0;
 	watch->orders.unix_busy_ns = options->unix_busy_ns;
 	watch->orders.unverified_holds = options->unverified == UNVERIFIED_WAIT;
 }

@@ -56,6 +56,8 @@ struct drain_report {
 	struct family awaited; /* signalled, and still there */
 	struct family killed;
 	bool timed_out;
+	bool cuts_work; /* the signal did not wait for the drain */
+	bool took_over; /* from a drain that had sent the signal */
 	bool exited; /* by itself, before any signal */
 	bool gated; /* and it stays so */
 	bool continues; /* only this caller has given up */
@@ -70,8 +72,8 @@ struct standing {
 	enum service_state state;
 	char *reason; /* or NULL */
 	uint64_t for_ns; /* how long it has been draining, suspended or left */
+	struct phrase cgroup; /* empty, or the cgroup that the drain or the gate belongs to */
 	enum verb verb; /* the rest is for a drain */
-	struct phrase cgroup;
 	pid_t pid;
 	uint64_t left_ns;
 };

@@ -15,6 +15,7 @@ struct snapshot {
 	const char *incomplete;
 	uint64_t taken_ns; /* when the look began */
 	uint64_t active_ns; /* the latest sign of work, even between looks; 0: none */
+	uint64_t replies; /* begun since the hooks were attached */
 	struct counts counts;
 	size_t blocker_count;
 	struct found_work blockers[BLOCKERS_MAX]; /* the oldest, oldest first */

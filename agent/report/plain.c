@@ -48,6 +48,8 @@ static struct phrase fate_phrase(const struct drain_report *report)
 {
 	if (report->continues)
 		return phrase("it goes on for another caller");
+	if (report->exited && report->seen.blocker_count)
+		return phrase("it exited by itself, with work in flight");
 	if (report->exited)
 		return phrase("its processes had exited");
 	if (report->gated && report->outcome == OUTCOME_DRAINED)
@@ -76,7 +78,8 @@ char *plain_ending(const struct drain_report *report)
 	if (report->options->reason)
 		line(page, "  reason:     %s", report->options->reason);
 	write_blockers(page,
-		       report->outcome == OUTCOME_FORCED ? "cut:" : "in flight:", &report->seen);
+		       report->outcome == OUTCOME_FORCED || report->exited ? "cut:" : "in flight:",
+		       &report->seen);
 	vector_each(process, &report->killed)
 		line(page, "  killed:     %s[%d]", process->comm, process->pid);
 	write_unverified(page, &report->seen);
@@ -113,6 +116,8 @@ char *plain_status(const char *cgroup, const struct standing *standing, const st
 	FILE *page = must(open_memstream(&text, &size));
 
 	line(page, "%s: %s", cgroup, standing_phrase(standing).text);
+	if (standing->state != STATE_DRAINING && *standing->cgroup.text)
+		line(page, "  the gate is on %s", standing->cgroup.text);
 	if (standing->reason)
 		line(page, "  reason:     %s", standing->reason);
 	line(page, "  %s, %s, %s, %s", counted(snapshot_requests(seen), "request").text,

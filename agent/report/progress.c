@@ -57,8 +57,8 @@ static void write_signalled(FILE *line, const struct drain_report *report)
 {
 	if (report->timed_out)
 		fprintf(line, "timed out after %s: ", duration_phrase(report->elapsed_ns).text);
-	fprintf(line, "sent %s to %s", signal_name(report->signal).text,
-		family_phrase(&report->awaited).text);
+	fprintf(line, "%s %s to %s", report->took_over ? "an earlier drain has sent" : "sent",
+		signal_name(report->signal).text, family_phrase(&report->awaited).text);
 	if (report->seen.blocker_count)
 		fprintf(line, ", cutting %s", work_phrase(&report->seen).text);
 }

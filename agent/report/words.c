@@ -26,6 +26,7 @@ static const struct {
 	[WORK_QUEUED] = { "queued", "queued connection" },
 	[WORK_HANDSHAKE] = { "handshake", "handshake" },
 	[WORK_UNIX] = { "unix", "Unix connection" },
+	[WORK_UPLOAD] = { "upload", "upload" },
 	[WORK_SYSCALL] = { "syscall", "syscall" },
 	[WORK_UNVERIFIED] = { "unverified", "unverified connection" },
 };
@@ -64,6 +65,8 @@ struct phrase blocker_who(const struct found_work *work)
 	if (work->kind == WORK_SYSCALL)
 		return phrase("%.*s[%u] in %s", (int)sizeof(work->comm), work->comm, work->pid,
 			      call_phrase(work).text);
+	if (work->kind == WORK_UPLOAD)
+		return phrase(":%u -> %s", work->local.port, endpoint_phrase(&work->peer).text);
 	if (work->peer.port)
 		return phrase("%s -> :%u", endpoint_phrase(&work->peer).text, work->local.port);
 	if (work->local.port)

@@ -10,11 +10,22 @@
 /* The one value of the `latch` map, which all the gate programs of a target share. */
 enum latch { LATCH_OPEN, LATCH_CLOSED };
 
-/* Enough to tell, with no agent running, whether a socket is still listening. */
+/*
+ * The process that holds a listener made outside the target. Under socket activation the listener
+ * outlives the service, and the gate must not. All zero for any other listener.
+ */
+struct holder_ref {
+	__u64 start_ns;
+	__u64 start_kaddr;
+	__u64 files_kaddr;
+};
+
+/* Enough to tell, with no agent running, whether the service is still listening on a socket. */
 struct listener_ref {
 	__u64 cookie;
 	__u64 cookie_kaddr;
 	__u64 state_kaddr;
+	struct holder_ref holder;
 };
 
 /* An address that is refused while one of its listeners lives. With none, it is let through. */
@@ -24,4 +35,4 @@ struct door {
 	struct listener_ref listeners[DOOR_LISTENERS_MAX];
 };
 
-_Static_assert(sizeof(struct door) == 8 + 24 * DOOR_LISTENERS_MAX, "ABI");
+_Static_assert(sizeof(struct door) == 8 + 48 * DOOR_LISTENERS_MAX, "ABI");

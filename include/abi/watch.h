@@ -17,6 +17,7 @@ enum work_kind {
 	WORK_QUEUED, /* in an accept queue */
 	WORK_HANDSHAKE,
 	WORK_UNIX, /* an accepted Unix connection, presumed busy */
+	WORK_UPLOAD, /* an outbound connection with bytes still to send */
 	WORK_SYSCALL,
 	WORK_UNVERIFIED, /* only under orders.unverified_holds */
 	WORK_KINDS
@@ -36,6 +37,7 @@ enum syscall_class {
 struct orders {
 	__u64 unix_busy_ns;
 	__u64 signalled_ns;
+	__u64 streaming_ns; /* a reply that went on this recently counts as unfinished */
 	__u8 unverified_holds;
 	__u8 hold_syns;
 	__u8 sealed;
@@ -48,11 +50,13 @@ struct counts {
 	__u32 connections;
 	__u32 processes;
 	__u32 lost; /* sockets that could not be given state */
+	__u32 unused;
 };
 
 /* Kernel to agent, in the `tallies` map. Each look counts from zero, so nothing can drift. */
 struct tally {
 	__u64 active_ns; /* the latest reply, however short its request was */
+	__u64 replies;
 	__u64 look; /* that `counts` belong to */
 	struct counts counts;
 };
@@ -79,7 +83,7 @@ struct found_listener {
 	struct endpoint at;
 	__u32 netns;
 	__u32 ifindex;
-	__u8 is_unix; /* then only the inode is set */
+	__u8 is_unix; /* then only inode and ref.holder are set */
 	__u8 v6_only;
 	__u8 sends_cookies;
 	__u8 unused;
@@ -112,6 +116,6 @@ struct finding {
 	};
 };
 
-_Static_assert(sizeof(struct orders) == 24, "ABI");
-_Static_assert(sizeof(struct tally) == 72, "ABI");
+_Static_assert(sizeof(struct orders) == 32, "ABI");
+_Static_assert(sizeof(struct tally) == 88, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

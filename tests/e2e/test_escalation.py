@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness.agent import EBBTIDE, Agent, drain, resume, status
-from harness.clients import Client, answers, is_refused
+from harness.clients import LOCAL, Client, answers, is_refused
 from harness.patience import PATIENCE, until
 from harness.services import hold, release, start_python
 
@@ -105,8 +105,9 @@ def test_interrupt_aborts_and_reopens(box, nginx, interrupt):
 def test_service_that_exits_by_itself_ends_the_drain(box, nginx):
     hold(box)
     stop = drain(box, "stop", "--min-wait", "1h", "--timeout", "infinity", settle="1h")
-    nginx.terminate()
+    (box.target.path / "cgroup.kill").write_text("1")
     report = stop.exits(0).json
+    assert [cut["kind"] for cut in report["cut"]] == ["request"]
     assert (report["outcome"], report["exited"], report["signal"]) == ("drained", True, None)
 
 
@@ -211,3 +212,46 @@ def test_stop_self_spares_itself_and_its_shell(box, nginx):
     assert answers(slow) == [b"done"]
     assert [process["pid"] for process in stop.exits(103).json["killed"]] == [stubborn.pid]
     until(box.target.is_empty, "the shell to go")
+
+
+@pytest.mark.parametrize("mode, outcome, code", [("force", "forced", 3), ("abort", "aborted", 4)])
+def test_response_that_is_still_trickling_at_the_timeout_is_not_drained(box, mode, outcome, code):
+    start_python(box, f"""if True:
+        import socket, time
+        listener = socket.create_server({LOCAL})
+        print()
+        client, _ = listener.accept()
+        client.recv(99)
+        while client.send(b"."):
+            time.sleep(0.2)""")
+    client = Client().send("/")
+    assert client.socket.recv(1)
+    report = drain(box, "stop", "--timeout", str(PATIENCE / 15), "--on-timeout", mode, settle="1h").exits(code).json
+    assert (report["outcome"], [cut["kind"] for cut in report["cut"]]) == (outcome, ["response"])
+
+
+@pytest.mark.host_only
+def test_reply_just_before_the_timeout_leaves_only_settling(box, nginx):
+    slow = hold(box)
+    stop = drain(box, "stop", "--timeout", "2s", settle="1h")
+    release(box)
+    assert answers(slow) == [b"done"]
+    stop.exits(0)
+
+
+@pytest.mark.host_only
+def test_service_that_answers_and_then_exits_has_cut_nothing(box):
+    server = start_python(box, f"""if True:
+        import os, socket
+        listener = socket.create_server({LOCAL})
+        print()
+        client, _ = listener.accept()
+        client.recv(99)
+        os.read(0, 1)
+        client.send(b".")
+        os._exit(0)""")
+    client = Client().send("/")
+    stop = drain(box, "stop", settle="1h").is_held_by("1 request")
+    server.stdin.close()
+    assert client.socket.recv(1) == b"."
+    assert (stop.exits(0).json["exited"], stop.json["cut"]) == (True, [])

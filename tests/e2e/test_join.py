@@ -9,9 +9,11 @@ from harness.services import hold, release, start_python
 
 COUNTS_SIGNALS = """if True:
     import os, signal
-    signal.signal(signal.SIGRTMIN, lambda *_: os.write(1, b"signalled\\n"))
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN, signal.SIGTERM])
     os.write(1, b"ready\\n")
-    os.read(0, 1)"""
+    os.read(0, 1)
+    while signal.sigtimedwait([signal.SIGRTMIN], 0):
+        os.write(1, b"signalled\\n")"""
 
 
 def join(box, verb, *args):
@@ -102,3 +104,33 @@ def test_takeover_after_the_signal_does_not_signal_again(box, counter):
     counter.stdin.close()
     second.exits(0)
     assert counter.stdout.read() == b"signalled\n"
+
+
+@pytest.mark.host_only
+def test_takeover_of_a_forced_stop_is_still_forced(box, nginx, counter):
+    hold(box)
+    first = drain(box, "stop", "--now").says("sent SIGTERM")
+    second = join(box, "stop")
+    first.process.kill()
+    second.says("an earlier drain has sent SIGTERM")
+    counter.stdin.close()
+    second.exits(3)
+
+
+@pytest.mark.host_only
+def test_wait_that_joins_keeps_its_own_timeout(box, nginx):
+    hold(box)
+    stop = drain(box, "stop", "--timeout", "infinity")
+    report = join(box, "wait", "--timeout", "500ms").exits(4).json
+    assert (report["outcome"], report["timed_out"], len(report["cut"])) == ("aborted", True, 1)
+    assert stop.is_running() and is_refused()
+
+
+@pytest.mark.host_only
+def test_joiner_can_be_interrupted_while_the_first_is_stopped(box, nginx):
+    hold(box)
+    first = drain(box, "stop")
+    second = join(box, "stop")
+    first.process.send_signal(signal.SIGSTOP)
+    second.process.terminate()
+    assert "does not answer" in second.exits(1).stderr

@@ -170,3 +170,11 @@ def test_several_drains_share_one_loop_and_end_each_in_its_own_time(box, nginx):
     reports = [json.loads(line) for line in drains.exits(0).stdout.splitlines()]
     assert [report["outcome"] for report in reports] == ["drained"] * 4
     assert reports[-1]["cgroup"] == box.target.name
+
+
+def test_listener_that_has_left_with_its_process_is_not_ours(box, nginx):
+    address = ("127.0.0.2", PORT)
+    box.outside.adopt(start(box, services.node(box, address[0]), address).pid)
+    stop = drain(box, "stop", "--signal", "WINCH").says("sent SIGWINCH")
+    Client(address).get()
+    assert stop.is_running()

@@ -211,3 +211,12 @@ def test_job_control_in_an_interactive_shell(box):
     terminal.shows("pong 2")
     terminal.type("\x04")
     terminal.shows("prompt> ")
+
+
+@pytest.mark.host_only
+def test_command_that_has_left_its_cgroup_still_gets_the_signal(box):
+    agent = run(box, "--", *box.outside.wrap(["sh", "-c", "echo ready; exec sleep 600"]))
+    prints(agent, "ready")
+    agent.process.terminate()
+    agent.exits(0)
+    assert box.outside.is_empty()

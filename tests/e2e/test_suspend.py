@@ -5,10 +5,10 @@ import stat
 import pytest
 
 from harness import services
-from harness.agent import Agent, drain, resume, status
-from harness.clients import PORT, Client, answers, is_refused
+from harness.agent import Agent, drain, gates_unix_sockets, resume, status
+from harness.clients import LOCAL, PORT, Client, answers, is_refused
 from harness.patience import until
-from harness.services import hold, release, start
+from harness.services import hold, listener_made_in, release, start
 
 
 def record_path(box):
@@ -131,14 +131,14 @@ def test_record_of_format_1_is_written_and_read(box, nginx):
     drain(box, "suspend").exits(0)
     written = json.loads(record_path(box).read_text())
     assert written.keys() == {"format", "cgroup", "state", "reason", "since_ns", "listeners"}
-    assert (written["format"], os.listdir(box.state_dir / "pins" / record_path(box).stem).count("latch")) == (1, 1)
+    assert written["format"] == 1 and (box.state_dir / "pins" / record_path(box).stem / "latch").exists()
 
     record_path(box).write_text(
         '{"format":1,"cgroup":"/shop/web","state":"left","reason":"r\u00e9union","since_ns":1,'
-        f'"listeners":{written["listeners"]}}}\n', encoding="utf-8")
+        f'"listeners":[{{"inode":{written["listeners"][0]["inode"]},"holder_start_ns":0}}]}}\n', encoding="utf-8")
     seen = status(box)
     assert (seen["state"], seen["reason"]) == ("left", "r\u00e9union")
-    assert resume(box) == [box.target.name] and not is_refused()
+    assert resume(box) == ["/shop/web"] and not is_refused()
 
 
 @pytest.mark.host_only
@@ -146,7 +146,8 @@ def test_record_of_a_later_format_is_named_and_left_alone(box, nginx):
     drain(box, "suspend").exits(0)
     record_path(box).write_text('{"format":2}')
     assert "has format 2" in Agent(box, "resume", "--cgroup", box.target.path).exits(1).stderr
-    assert is_refused()
+    assert "has format 2" in drain(box, "suspend").exits(1).stderr
+    assert is_refused() and record_path(box).read_text() == '{"format":2}'
 
 
 @pytest.mark.host_only
@@ -156,3 +157,45 @@ def test_damaged_record_does_not_keep_a_gate_closed(box, nginx):
     assert status(box)["state"] == "suspended"
     Agent(box, "resume", "--all").exits(0)
     Client().get()
+
+
+@pytest.mark.parametrize("family", ["tcp", "unix"])
+def test_socket_activated_service_is_not_refused_after_a_restart(box, family):
+    address = LOCAL if family == "tcp" else str(box.dir / "app.sock")
+    if family == "unix" and not gates_unix_sockets(box):
+        pytest.skip("this kernel does not allow the Unix gate; the guests' kernels do")
+    with listener_made_in(box, box.outside, address) as listener:
+        first = box.spawn(["sleep", "600"], pass_fds=[listener.fileno()])
+        until(box.target.pids, "the service to start")
+        drain(box, "suspend").exits(0)
+        assert is_refused(address)
+
+        first.kill()
+        first.wait()
+        box.spawn(["sleep", "600"], pass_fds=[listener.fileno()])
+        assert not is_refused(address)
+        until(box.target.pids, "the service to start again")
+        assert status(box)["state"] == "serving"
+
+
+@pytest.mark.host_only
+def test_gate_above_or_below_the_target_is_shown(box):
+    inner = box.target.child("inner")
+    start(box, services.nginx(box), cgroup=inner)
+    Agent(box, "suspend", "--cgroup", inner.path, "--settle", "0").exits(0)
+    assert status(box)["state"] == "suspended"
+    assert resume(box) == [inner.name] and not is_refused()
+
+    drain(box, "suspend").exits(0)
+    assert f"the gate is on {box.target.name}\n" in Agent(box, "status", "--cgroup", inner.path).exits(0).stdout
+    assert f"a part of {box.target.name}:" in Agent(box, "resume", "--cgroup", inner.path).exits(1).stderr
+    assert is_refused()
+
+
+@pytest.mark.host_only
+def test_suspension_from_before_the_first_listener_is_over_once_there_is_one(box):
+    box.shell("echo; exec sleep 600")
+    drain(box, "suspend").exits(0)
+    assert status(box)["state"] == "suspended"
+    start(box, services.nginx(box))
+    assert status(box)["state"] == "serving"

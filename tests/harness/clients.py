@@ -8,10 +8,14 @@ PORT = 8080
 LOCAL = ("127.0.0.1", PORT)
 
 
+def family_of(address):
+    if isinstance(address, str):
+        return socket.AF_UNIX
+    return socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+
+
 def connect(address=LOCAL, receive_buffer=None):
-    family = socket.AF_UNIX if isinstance(address, str) else (
-        socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
-    client = socket.socket(family)
+    client = socket.socket(family_of(address))
     try:
         if receive_buffer:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)

@@ -11,7 +11,7 @@ import textwrap
 import threading
 from pathlib import Path
 
-from harness.clients import LOCAL, PORT, Client, is_refused
+from harness.clients import LOCAL, PORT, Client, family_of, is_refused
 from harness.patience import until
 
 APPS = Path(__file__).resolve().parent / "apps"
@@ -129,12 +129,12 @@ def php_fpm(box, path):
     return ["php-fpm8.2", "-n", "--nodaemonize", "-R", "--fpm-config", box.dir / "fpm.conf"]
 
 
-def listener_made_in(box, cgroup):
+def listener_made_in(box, cgroup, address=LOCAL):
     """As systemd makes one for socket activation."""
     ours, theirs = socket.socketpair()
     box.spawn([PYTHON, "-S", "-c", f"""if True:
         import socket
-        listener = socket.create_server({LOCAL})
+        listener = socket.create_server({address!r}, family={int(family_of(address))})
         socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])"""],
               cgroup, stdin=theirs).wait()
     return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A pinned gate must end with its service, or it would refuse the next incarnation. A sockmap would
+ * tell us, but it swaps the socket's protocol ops and rejects MPTCP. So peek: the reads cannot
+ * fault, and freed memory fails the test, since neither a cookie nor a start time comes twice.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "abi/gate.h"
+
+static __always_inline __u64 peek(__u64 kaddr)
+{
+	__u64 value;
+
+	bpf_probe_read_kernel(&value, sizeof(value), (void *)kaddr);
+	return value;
+}
+
+/* A task gives up its file table as it exits. */
+static __always_inline bool holder_lives(const struct holder_ref *ref)
+{
+	return !ref->start_kaddr ||
+	       (peek(ref->start_kaddr) == ref->start_ns && peek(ref->files_kaddr));
+}
+
+static __always_inline bool listener_lives(const struct listener_ref *ref)
+{
+	return (__u8)peek(ref->state_kaddr) == BPF_TCP_LISTEN &&
+	       peek(ref->cookie_kaddr) == ref->cookie && holder_lives(&ref->holder);
+}
