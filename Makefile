@@ -116,4 +116,4 @@ format:
 clean:
 	$(RM) -r build
 
--include $(shell find build -name '*.d' 2>/dev/null)
+-include $(shell find build -path build/vm -prune -o -name '*.d' -print 2>/dev/null)
