@@ -51,7 +51,7 @@ build/bpf/%.bpf.o: bpf/%.bpf.c Makefile
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 	$(LLVM_STRIP) -g $@
 
-build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp follow seal)
+build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp seek follow seal)
 	$(BPFTOOL) gen object $@ $^
 
 # clang-tidy's analyser follows calls into this generated code, and cannot see libbpf free.

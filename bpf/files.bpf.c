@@ -28,8 +28,8 @@ static bool report_netns(struct bpf_iter__task_file *ctx, struct task_struct *ta
 
 	found->type = FOUND_NETNS;
 	found->netns.inode = inode;
-	found->netns.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
-	found->netns.fd = ctx->fd;
+	found->netns.socket.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
+	found->netns.socket.fd = ctx->fd;
 	if (!report(ctx->meta, found))
 		return false;
 	last_netns.look = look;

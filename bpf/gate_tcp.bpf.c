@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Refuses new TCP connections. sk_lookup cannot tell which network namespace it runs in, so there
- * is a copy for each target and namespace; it uses no CO-RE, which keeps a copy cheap to load.
+ * Refuses, holds or steers away new TCP connections. sk_lookup cannot tell which network namespace
+ * it runs in, so there is a copy for each target and namespace; it uses no CO-RE, which keeps a
+ * copy cheap to load.
  */
 #include "latch.h"
 #include "liveness.h"
@@ -35,6 +36,22 @@ struct {
 	__type(value, __u64);
 } insiders SEC(".maps");
 
+/* By inode. Listeners only: an established socket behaves differently once it is in a sockmap. */
+struct {
+	__uint(type, BPF_MAP_TYPE_SOCKHASH);
+	__uint(max_entries, GATE_DOORS_MAX);
+	__type(key, __u64);
+	__type(value, __u64);
+} siblings SEC(".maps");
+
+/* A listener of the agent's that drops every packet, so that a client keeps sending its SYN. */
+struct {
+	__uint(type, BPF_MAP_TYPE_SOCKMAP);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} sink SEC(".maps");
+
 SEC("cgroup_skb/egress")
 int gate_note_insider(struct __sk_buff *skb)
 {
@@ -50,13 +67,44 @@ int gate_note_insider(struct __sk_buff *skb)
 	return PACKET_PASS;
 }
 
-static bool door_refuses(const struct door *door, __u32 ifindex)
+static bool door_applies(const struct door *door, __u32 ifindex, enum latch state)
 {
 	if (door->ifindex && door->ifindex != ifindex)
 		return false;
+	/* A hold is for the time when there is no listener. It ends with a process, not a pin. */
+	if (state == LATCH_HOLDING)
+		return door->listener_count;
 	for (__u32 i = 0; i < DOOR_LISTENERS_MAX && i < door->listener_count; i++)
 		if (listener_lives(&door->listeners[i]))
 			return true;
+	return false;
+}
+
+/* To that very socket: its SO_REUSEPORT group includes the one that is draining. */
+static __always_inline bool steer(struct bpf_sk_lookup *ctx, void *map, const void *key)
+{
+	struct bpf_sock *sk = bpf_map_lookup_elem(map, key);
+	long err;
+
+	if (!sk)
+		return false;
+	err = bpf_sk_assign(ctx, sk, BPF_SK_LOOKUP_F_NO_REUSEPORT);
+	bpf_sk_release(sk);
+	return !err;
+}
+
+/* By the client's port, so that all the packets of a handshake meet the same one. */
+static bool steer_to_sibling(struct bpf_sk_lookup *ctx, const struct door *door, __u32 port)
+{
+	/* The kernel gives connect() even ports only. */
+	__u32 count = door->sibling_count, first = port / 2;
+
+	for (__u32 i = 0; i < DOOR_SIBLINGS_MAX && i < count; i++) {
+		__u64 inode = door->siblings[(first + i) % count % DOOR_SIBLINGS_MAX];
+
+		if (steer(ctx, &siblings, &inode))
+			return true;
+	}
 	return false;
 }
 
@@ -78,13 +126,14 @@ static struct attempt lookup_attempt(struct bpf_sk_lookup *ctx)
 }
 
 SEC("sk_lookup")
-int gate_refuse_tcp(struct bpf_sk_lookup *ctx)
+int gate_tcp_lookup(struct bpf_sk_lookup *ctx)
 {
+	enum latch state = latch_state();
 	struct attempt attempt;
 	struct door *door;
 	__u64 *expires_ns;
 
-	if (ctx->protocol != IPPROTO_TCP || !latch_closed())
+	if (ctx->protocol != IPPROTO_TCP || state == LATCH_OPEN)
 		return SK_PASS;
 
 	/* As the kernel chooses a listener: the exact address, else the wildcard. */
@@ -95,9 +144,13 @@ int gate_refuse_tcp(struct bpf_sk_lookup *ctx)
 
 		door = bpf_map_lookup_elem(&doors, &any);
 	}
-	if (!door || !door_refuses(door, ctx->ingress_ifindex))
+	if (!door || !door_applies(door, ctx->ingress_ifindex, state))
 		return SK_PASS;
 
 	expires_ns = bpf_map_lookup_elem(&insiders, &attempt);
-	return expires_ns && bpf_ktime_get_ns() < *expires_ns ? SK_PASS : SK_DROP;
+	if (expires_ns && bpf_ktime_get_ns() < *expires_ns)
+		return SK_PASS;
+	if (steer_to_sibling(ctx, door, attempt.source.port))
+		return SK_PASS;
+	return state == LATCH_HOLDING && steer(ctx, &sink, &(__u32){ 0 }) ? SK_PASS : SK_DROP;
 }

@@ -44,7 +44,7 @@ int gate_refuse_unix(struct sock *args[])
 
 	if (!holder || !holder_lives(holder) || caller_is_inside())
 		return 0;
-	if (latch_closed())
+	if (latch_state() != LATCH_OPEN)
 		return -ECONNREFUSED;
 	arrived_ns = bpf_ktime_get_ns();
 	return 0;

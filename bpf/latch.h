@@ -3,7 +3,6 @@
 #pragma once
 
 #include <linux/bpf.h>
-#include <stdbool.h>
 
 #include <bpf/bpf_helpers.h>
 
@@ -16,9 +15,9 @@ struct {
 	__type(value, __u32);
 } latch SEC(".maps");
 
-static __always_inline bool latch_closed(void)
+static __always_inline enum latch latch_state(void)
 {
 	__u32 only = 0, *state = bpf_map_lookup_elem(&latch, &only);
 
-	return state && *state == LATCH_CLOSED;
+	return state ? *state : LATCH_OPEN;
 }

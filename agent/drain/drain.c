@@ -205,6 +205,23 @@ void drain_end(struct drain *drain, enum outcome outcome)
 	drain_notify(drain, EVENT_ENDED);
 }
 
+void drain_end_empty(struct drain *drain, enum outcome outcome)
+{
+	const struct options *options = drain->report.options;
+
+	suspension_lift(drain->setup.group->id);
+	if (options->gate == GATE_HOLD && options_strength(options) >= STRENGTH_STOP) {
+		pid_t holder =
+			gate_detach_holder(drain->gate, clock_now_ns() + options->hold_for_ns);
+
+		if (holder < 0)
+			drain->report.gate_leak = phrase("%s", failure_text());
+		else
+			drain->report.holder = holder;
+	}
+	drain_end(drain, outcome);
+}
+
 void drain_fail(struct drain *drain)
 {
 	drain->report.error = phrase("%s", failure_text());

@@ -29,8 +29,15 @@ struct drain {
 	bool leak_told;
 };
 
+static inline enum gate_position closed_position(const struct options *options)
+{
+	return options->gate == GATE_HOLD ? POSITION_HOLDING : POSITION_CLOSED;
+}
+
 void drain_notify(struct drain *drain, enum drain_event event);
 void drain_end(struct drain *drain, enum outcome outcome);
+/* The service has gone. */
+void drain_end_empty(struct drain *drain, enum outcome outcome);
 /* Ends with failure_text(). */
 void drain_fail(struct drain *drain);
 

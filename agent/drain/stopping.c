@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "drain/drain_private.h"
-#include "drain/suspension.h"
 
 /* Most services exit at once, and a few take minutes: the poll slows down as they do. */
 #define POLL_MIN_NS (5 * MS_NS)
@@ -30,7 +29,7 @@ void stopping_begin(struct drain *drain)
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
 	drain->watch->orders.signalled_ns = coarse.tv_sec * SECOND_NS + coarse.tv_nsec;
 	watch_send_orders(drain->watch);
-	gate_set(drain->gate, POSITION_CLOSED);
+	gate_set(drain->gate, closed_position(options));
 
 	if (escalation_survey(&drain->escalation) ||
 	    escalation_begin(&drain->escalation, signal, options->signal_to)) {
@@ -76,10 +75,9 @@ void stopping_step(struct drain *drain)
 	int err = escalation_survey(&drain->escalation);
 
 	if (!err && escalation_is_over(&drain->escalation)) {
-		suspension_lift(drain->setup.group->id);
-		drain_end(drain, drain->report.cuts_work || drain->report.killed.count ?
-					 OUTCOME_FORCED :
-					 OUTCOME_DRAINED);
+		drain_end_empty(drain, drain->report.cuts_work || drain->report.killed.count ?
+					       OUTCOME_FORCED :
+					       OUTCOME_DRAINED);
 	} else if (err || stopping_advance(drain)) {
 		drain_fail(drain);
 	} else {

@@ -11,12 +11,12 @@
 /* Puts the gate and the seal where the phase wants them. */
 static int barriers_set(struct drain *drain, const struct options *options, bool sealed)
 {
-	bool refuses = options->gate == GATE_REFUSE;
+	bool is_open = options->gate == GATE_OPEN;
 	struct orders *orders = &drain->watch->orders;
-	int err = gate_set(drain->gate, refuses ? POSITION_CLOSED : POSITION_OPEN);
+	int err = gate_set(drain->gate, is_open ? POSITION_OPEN : closed_position(options));
 
 	drain->report.gate_leak = gate_leak(drain->gate);
-	drain->judge.gate_closed = refuses && !*drain->report.gate_leak.text;
+	drain->judge.gate_closed = !is_open && !*drain->report.gate_leak.text;
 
 	orders->sealed = sealed;
 	orders->hold_syns = sealed || gate_awaits_cookies(drain->gate);
@@ -88,8 +88,7 @@ static void end_exited(struct drain *drain)
 	if (drain->watch->seen.replies - last->replies >= owed)
 		*last = (struct snapshot){};
 	drain->report.exited = true;
-	suspension_lift(drain->setup.group->id);
-	drain_end(drain, OUTCOME_DRAINED);
+	drain_end_empty(drain, OUTCOME_DRAINED);
 }
 
 static void keep_waiting(struct drain *drain)

@@ -119,8 +119,8 @@ static int census_tcp(struct census *census, const struct netns *netns)
 	if (ids_contain(&census->netns_done, netns->inode))
 		return 0;
 	vector_append(&census->netns_done, netns->inode);
-	iterator = netns_create_iterator(netns->fd,
-					 bpf_link__fd(census->observer->bpf->links.census_tcp));
+	iterator = netns_call(netns->fd, bpf_iter_create,
+			      bpf_link__fd(census->observer->bpf->links.census_tcp));
 	return iterator < 0 ? iterator : iterator_drain(census, iterator);
 }
 

@@ -37,6 +37,12 @@ void gate_free(struct gate **gate)
 
 int gate_set(struct gate *gate, enum gate_position position)
 {
+	static const enum latch latches[] = {
+		[POSITION_OPEN] = LATCH_OPEN,
+		[POSITION_CLOSED] = LATCH_CLOSED,
+		[POSITION_HOLDING] = LATCH_HOLDING,
+		[POSITION_FINAL] = LATCH_CLOSED,
+	};
 	bool closed = position != POSITION_OPEN;
 	int err = 0;
 
@@ -45,7 +51,7 @@ int gate_set(struct gate *gate, enum gate_position position)
 	if (closed)
 		err = tcp_gates_fit(gate, position);
 	if (!err) {
-		err = latch_set(gate->latch_fd, closed ? LATCH_CLOSED : LATCH_OPEN);
+		err = latch_set(gate->latch_fd, latches[position]);
 		if (err)
 			failure_set("cannot move the gate: %s", strerror(-err));
 	}

@@ -10,6 +10,7 @@ struct gate;
 enum gate_position {
 	POSITION_OPEN,
 	POSITION_CLOSED,
+	POSITION_HOLDING,
 	POSITION_FINAL, /* closed, with no more patience for SYN cookies: nobody will look again */
 };
 
@@ -28,6 +29,12 @@ bool gate_awaits_cookies(const struct gate *gate);
 
 /* When a Unix connection last came in; 0 if none has. */
 uint64_t gate_arrival_ns(const struct gate *gate);
+
+/*
+ * Passes a holding gate to a detached process, which opens each address once somebody listens on
+ * it, and all of them at `until_ns`. Returns its pid, or 0 if there is nothing to hold.
+ */
+pid_t gate_detach_holder(const struct gate *gate, uint64_t until_ns);
 
 /* Makes the gate outlive the agent, in an empty directory on a BPF file system. */
 int gate_pin(const struct gate *gate, const char *directory);

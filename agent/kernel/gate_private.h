@@ -10,8 +10,11 @@
 
 struct tcp_gate {
 	__u32 netns;
+	int sink_fd; /* these two are -1 until it first holds */
+	int diag_fd;
 	struct gate_tcp_bpf *bpf;
 	struct doorways doorways; /* what its map holds */
+	struct ids siblings_tried;
 };
 
 struct unix_gate {
@@ -33,6 +36,8 @@ int latch_set(int latch_fd, enum latch state);
 int tcp_gates_fit(struct gate *gate, enum gate_position position);
 int tcp_gates_pin(const struct gate *gate, const char *directory);
 void tcp_gates_free(struct gate *gate);
+
+int hold_prepare(struct tcp_gate *tcp, int netns_fd);
 
 void unix_gate_fit(struct gate *gate);
 int unix_gate_pin(const struct gate *gate, const char *directory);

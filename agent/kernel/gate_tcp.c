@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/auto.h"
+#include "kernel/borrow.h"
 #include "kernel/gate_private.h"
 #include "kernel/rights.h"
 
@@ -18,14 +19,16 @@ static int tcp_gate_attach(struct gate_tcp_bpf *bpf, const struct gate *gate, in
 								  gate->watch->group->dir_fd);
 	if (!bpf->links.gate_note_insider)
 		return -errno;
-	bpf->links.gate_refuse_tcp =
-		bpf_program__attach_netns(bpf->progs.gate_refuse_tcp, netns_fd);
-	return bpf->links.gate_refuse_tcp ? 0 : -errno;
+	bpf->links.gate_tcp_lookup =
+		bpf_program__attach_netns(bpf->progs.gate_tcp_lookup, netns_fd);
+	return bpf->links.gate_tcp_lookup ? 0 : -errno;
 }
 
 static int tcp_gate_add(struct gate *gate, const struct netns *netns)
 {
-	struct tcp_gate added = { .netns = netns->inode, .bpf = gate_tcp_bpf__open() };
+	struct tcp_gate added = {
+		.netns = netns->inode, .sink_fd = -1, .diag_fd = -1, .bpf = gate_tcp_bpf__open()
+	};
 	int err = added.bpf ? tcp_gate_attach(added.bpf, gate, netns->fd) : -errno;
 
 	if (err) {
@@ -67,28 +70,63 @@ static int doors_replace(struct tcp_gate *tcp, struct doorways *wanted)
 	return 0;
 }
 
-static int tcp_gate_fit(struct gate *gate, const struct netns *netns, bool spare_cookies)
+/* Whether connections can be steered to it. Each is tried once; an MPTCP listener always fails. */
+static bool sibling_enlist(struct gate *gate, struct tcp_gate *tcp, __u64 inode)
+{
+	int siblings = bpf_map__fd(tcp->bpf->maps.siblings);
+	__u64 cookie;
+
+	if (!ids_contain(&tcp->siblings_tried, inode)) {
+		AUTO_CLOSE int socket = socket_borrow_by_inode(gate->watch->observer, inode);
+
+		vector_append(&tcp->siblings_tried, inode);
+		bpf_map_update_elem(siblings, &inode, &(__u64){ socket }, BPF_ANY);
+	}
+	return !bpf_map_lookup_elem(siblings, &inode, &cookie);
+}
+
+/* If no sibling can be steered to, refusing would shut out another service. */
+static void doorway_share(struct gate *gate, struct tcp_gate *tcp, struct doorway *way)
+{
+	bool steers = false;
+
+	for (int i = 0; i < way->door.sibling_count; i++)
+		steers |= sibling_enlist(gate, tcp, way->door.siblings[i]);
+	if (steers)
+		return;
+	way->door = (struct door){};
+	gate->leak = phrase("port %u stays open, because it is shared with an outside listener "
+			    "that connections cannot be steered to",
+			    way->at.port);
+}
+
+static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum gate_position position)
 {
 	AUTO(doorways_free) struct doorways wanted = {};
+	bool spare_cookies = position != POSITION_FINAL;
 	struct tcp_gate *tcp;
+	int err = 0;
 
 	doorways_plan(&wanted, &gate->watch->listeners, netns->inode, spare_cookies);
+	if (wanted.count && !tcp_gate_find(gate, netns->inode))
+		err = tcp_gate_add(gate, netns);
+	tcp = tcp_gate_find(gate, netns->inode);
+	if (!tcp)
+		return err;
+
 	vector_each(way, &wanted) {
 		gate->awaits_cookies |= way->lenient && spare_cookies;
-		if (way->shared)
-			gate->leak = phrase("port %u stays open, because a listener outside the "
-					    "target shares it",
-					    way->at.port);
+		if (way->door.sibling_count)
+			doorway_share(gate, tcp, way);
 	}
-
-	if (wanted.count && !tcp_gate_find(gate, netns->inode)) {
-		int err = tcp_gate_add(gate, netns);
-
-		if (err)
-			return err;
+	if (position == POSITION_HOLDING) {
+		err = hold_prepare(tcp, netns->fd);
+		/* A service that closes its listener early is still to be bridged. */
+		vector_each(way, &tcp->doorways)
+			if (!doorways_find(&wanted, &way->at))
+				vector_append(&wanted, *way);
 	}
-	tcp = tcp_gate_find(gate, netns->inode);
-	return tcp ? doors_replace(tcp, &wanted) : 0;
+	return err ?: doors_replace(tcp, &wanted);
 }
 
 int tcp_gates_fit(struct gate *gate, enum gate_position position)
@@ -99,7 +137,7 @@ int tcp_gates_fit(struct gate *gate, enum gate_position position)
 	if (gate->watch->seen.incomplete && gate->tcp.count)
 		return 0;
 	vector_each(netns, &gate->watch->namespaces)
-		err = err ?: tcp_gate_fit(gate, netns, position != POSITION_FINAL);
+		err = err ?: tcp_gate_fit(gate, netns, position);
 	return err;
 }
 
@@ -107,7 +145,7 @@ int tcp_gates_pin(const struct gate *gate, const char *directory)
 {
 	vector_each(tcp, &gate->tcp) {
 		int insiders = bpf_link__fd(tcp->bpf->links.gate_note_insider);
-		int refusal = bpf_link__fd(tcp->bpf->links.gate_refuse_tcp);
+		int refusal = bpf_link__fd(tcp->bpf->links.gate_tcp_lookup);
 		int err = pin_create(insiders, directory, phrase("insiders-%u", tcp->netns).text);
 
 		if (!err)
@@ -122,10 +160,13 @@ void tcp_gates_free(struct gate *gate)
 {
 	vector_each(tcp, &gate->tcp) {
 		/* The reverse of attaching, or insiders would be refused for a moment. */
-		bpf_link__destroy(tcp->bpf->links.gate_refuse_tcp);
-		tcp->bpf->links.gate_refuse_tcp = NULL;
+		bpf_link__destroy(tcp->bpf->links.gate_tcp_lookup);
+		tcp->bpf->links.gate_tcp_lookup = NULL;
 		gate_tcp_bpf__destroy(tcp->bpf);
 		doorways_free(&tcp->doorways);
+		ids_free(&tcp->siblings_tried);
+		fd_close(&tcp->sink_fd);
+		fd_close(&tcp->diag_fd);
 	}
 	vector_free(&gate->tcp);
 }

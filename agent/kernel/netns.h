@@ -6,5 +6,5 @@
 /* Opens the network namespace that a look has found. -ESRCH if its trail has gone cold. */
 int netns_open(const struct found_netns *found);
 
-/* A TCP iterator shows the namespace that it was created in. Returns its descriptor. */
-int netns_create_iterator(int netns_fd, int link_fd);
+/* Sockets and TCP iterators belong to the namespace that they were created in. Returns the fd. */
+int netns_call(int netns_fd, int (*create)(int argument), int argument);

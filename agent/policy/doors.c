@@ -16,6 +16,21 @@ struct doorway *doorways_find(const struct doorways *doorways, const struct endp
 	return NULL;
 }
 
+static bool is_v6_wildcard(const struct endpoint *at)
+{
+	return !(at->addr[0] | at->addr[1] | at->addr[2] | at->addr[3]);
+}
+
+/* Loosely: to end a hold too soon costs a refusal, but too late keeps a live service cut off. */
+bool endpoint_succeeds(const struct endpoint *at, const struct endpoint *door)
+{
+	struct endpoint any = endpoint_wildcard(door), at_any = endpoint_wildcard(at);
+
+	return at->port == door->port &&
+	       (is_v6_wildcard(at) || !memcmp(at, door, sizeof(*at)) ||
+		!memcmp(at, &any, sizeof(*at)) || !memcmp(&at_any, door, sizeof(*at)));
+}
+
 static bool doorways_use_port(const struct doorways *doorways, __u32 port)
 {
 	vector_each(way, doorways)
@@ -38,7 +53,8 @@ static void doorways_add_at(struct doorways *doorways, const struct listener *li
 	door = &way->door;
 
 	if (listener->foreign) {
-		way->shared |= door->listener_count > 0;
+		if (door->listener_count && door->sibling_count < DOOR_SIBLINGS_MAX)
+			door->siblings[door->sibling_count++] = listener->found.inode;
 		return;
 	}
 	if (door->ifindex != listener->found.ifindex)
@@ -51,10 +67,9 @@ static void doorways_add_at(struct doorways *doorways, const struct listener *li
 static void doorways_add(struct doorways *doorways, const struct listener *listener)
 {
 	const struct endpoint *at = &listener->found.at;
-	bool is_v6_wildcard = !(at->addr[0] | at->addr[1] | at->addr[2] | at->addr[3]);
 
 	doorways_add_at(doorways, listener, *at);
-	if (is_v6_wildcard && !listener->found.v6_only)
+	if (is_v6_wildcard(at) && !listener->found.v6_only)
 		doorways_add_at(doorways, listener, endpoint_v4(0, at->port));
 }
 
@@ -74,6 +89,6 @@ void doorways_plan(struct doorways *doorways, const struct listeners *listeners,
 			doorways_add(doorways, listener);
 
 	vector_each(way, doorways)
-		if (way->shared || (way->lenient && spare_cookies))
+		if (way->lenient && spare_cookies)
 			way->door = (struct door){};
 }

@@ -17,7 +17,6 @@ struct listeners VECTOR(struct listener);
 struct doorway {
 	struct endpoint at;
 	struct door door;
-	bool shared; /* with a listener outside the target, so it has to stay open */
 	bool lenient;
 };
 
@@ -25,6 +24,9 @@ struct doorways VECTOR(struct doorway);
 
 void doorways_free(struct doorways *doorways);
 struct doorway *doorways_find(const struct doorways *doorways, const struct endpoint *at);
+
+/* Whether a listener at `at` would get the connections that a door at `door` stops. */
+bool endpoint_succeeds(const struct endpoint *at, const struct endpoint *door);
 
 /*
  * Refusing resets a client that was sent a SYN cookie, so with `spare_cookies` such a listener's

@@ -38,7 +38,7 @@ static int duration_set(const struct option_spec *spec, const char *text, uint64
 	if (err)
 		return refuse(spec, text, "write a duration such as 30, 500ms, 1.5s or 1m30s");
 	if (*ns == FOREVER && spec->type != TYPE_LIMIT)
-		return refuse(spec, text, "no drain would ever end; write a duration such as 2s");
+		return refuse(spec, text, "it would never end; write a duration such as 2s");
 	return 0;
 }
 
@@ -102,6 +102,8 @@ static void options_default(struct options *options)
 		options->on_timeout = ON_TIMEOUT_ABORT;
 	if (!given[OPTION_ON_TIMEOUT] && verb == VERB_SUSPEND)
 		options->on_timeout = ON_TIMEOUT_LEAVE;
+	if (!given[OPTION_HOLD_FOR])
+		options->hold_for_ns = 30 * SECOND_NS;
 	if (!given[OPTION_UNIX_BUSY])
 		options->unix_busy_ns = 15 * SECOND_NS;
 	if (!given[OPTION_SIGNAL])
@@ -125,8 +127,11 @@ int options_complete(struct options *options)
 	if (verb == VERB_SUSPEND && options->on_timeout == ON_TIMEOUT_FORCE)
 		return fail(-EINVAL,
 			    "suspend never signals: use --on-timeout leave or abort, or stop");
-	if (verb == VERB_SUSPEND && options->gate == GATE_OPEN)
-		return fail(-EINVAL, "suspend needs a closed gate: drop --gate open, or use wait");
+	if (verb == VERB_SUSPEND && options->gate != GATE_REFUSE)
+		return fail(-EINVAL,
+			    "a suspended gate can only refuse: drop --gate, or use wait or stop");
+	if (options->given[OPTION_HOLD_FOR] && options->gate != GATE_HOLD)
+		return fail(-EINVAL, "--hold-for does nothing without --gate hold: add that");
 	return 0;
 }
 

@@ -32,6 +32,7 @@ enum option_id {
 	OPTION_ON_TIMEOUT,
 	OPTION_NOW,
 	OPTION_GATE,
+	OPTION_HOLD_FOR,
 	OPTION_SETTLE,
 	OPTION_MIN_WAIT,
 	OPTION_UNVERIFIED,
@@ -47,7 +48,7 @@ enum option_id {
 
 /* Each in the order of its option's `value`. */
 enum on_timeout { ON_TIMEOUT_FORCE, ON_TIMEOUT_LEAVE, ON_TIMEOUT_ABORT };
-enum gate_mode { GATE_REFUSE, GATE_OPEN };
+enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
 enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
@@ -65,6 +66,7 @@ struct options {
 	enum on_timeout on_timeout;
 	bool now;
 	enum gate_mode gate;
+	uint64_t hold_for_ns;
 	uint64_t settle_ns;
 	uint64_t min_wait_ns;
 	enum unverified unverified;

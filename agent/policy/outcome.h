@@ -60,6 +60,7 @@ struct drain_report {
 	bool took_over; /* from a drain that had sent the signal */
 	bool exited; /* by itself, before any signal */
 	bool gated; /* and it stays so */
+	pid_t holder; /* 0, or the process that keeps clients waiting for a successor */
 	bool continues; /* only this caller has given up */
 	enum outcome outcome;
 	struct phrase error;

@@ -82,6 +82,9 @@ char *plain_ending(const struct drain_report *report)
 		       &report->seen);
 	vector_each(process, &report->killed)
 		line(page, "  killed:     %s[%d]", process->comm, process->pid);
+	if (report->holder)
+		line(page, "  holding:    new connections wait up to %s for a successor (pid %d)",
+		     duration_phrase(report->options->hold_for_ns).text, report->holder);
 	write_unverified(page, &report->seen);
 	if (*report->gate_leak.text)
 		line(page, "  warning:    %s", report->gate_leak.text);

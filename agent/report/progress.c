@@ -26,12 +26,14 @@ static struct phrase left_phrase(uint64_t left_ns)
 
 static void write_started(FILE *line, const struct drain_report *report)
 {
+	static const char *const gates[] = {
+		[GATE_REFUSE] = "closed", [GATE_HOLD] = "holding", [GATE_OPEN] = "open"
+	};
 	const struct options *options = report->options;
 
 	fprintf(line, "draining %s (%s%s, gate %s, %s): %s", report->cgroup,
-		verb_names[options->verb], options->now ? " --now" : "",
-		options->gate == GATE_OPEN ? "open" : "closed", left_phrase(report->left_ns).text,
-		work_phrase(&report->seen).text);
+		verb_names[options->verb], options->now ? " --now" : "", gates[options->gate],
+		left_phrase(report->left_ns).text, work_phrase(&report->seen).text);
 }
 
 static void write_progress(FILE *line, const struct drain_report *report)

@@ -6,9 +6,10 @@
 
 #define GATE_DOORS_MAX 1024
 #define DOOR_LISTENERS_MAX 16
+#define DOOR_SIBLINGS_MAX 16
 
 /* The one value of the `latch` map, which all the gate programs of a target share. */
-enum latch { LATCH_OPEN, LATCH_CLOSED };
+enum latch { LATCH_OPEN, LATCH_CLOSED, LATCH_HOLDING };
 
 /*
  * The process that holds a listener made outside the target. Under socket activation the listener
@@ -28,11 +29,13 @@ struct listener_ref {
 	struct holder_ref holder;
 };
 
-/* An address that is refused while one of its listeners lives. With none, it is let through. */
+/* An address that is gated while one of its listeners lives. With none, it is let through. */
 struct door {
 	__u32 ifindex; /* 0: any */
-	__u32 listener_count;
+	__u16 listener_count;
+	__u16 sibling_count;
 	struct listener_ref listeners[DOOR_LISTENERS_MAX];
+	__u64 siblings[DOOR_SIBLINGS_MAX]; /* inodes of outsiders that share the address */
 };
 
-_Static_assert(sizeof(struct door) == 8 + 48 * DOOR_LISTENERS_MAX, "ABI");
+_Static_assert(sizeof(struct door) == 8 + 48 * DOOR_LISTENERS_MAX + 8 * DOOR_SIBLINGS_MAX, "ABI");

@@ -65,11 +65,16 @@ struct found_process {
 	__u32 pid;
 };
 
-/* A network namespace in which the target serves, and one descriptor that leads there. */
-struct found_netns {
-	__u32 inode;
+/* A descriptor that leads to a socket. */
+struct found_fd {
 	__u32 pid;
 	__u32 fd;
+};
+
+/* A network namespace in which the target serves. */
+struct found_netns {
+	__u32 inode;
+	struct found_fd socket;
 };
 
 /* A cgroup outside the target that some of its sockets were made in. */

@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 
@@ -41,3 +42,11 @@ def server_command(request, box):
 @pytest.fixture
 def nginx(box):
     return services.start(box, services.nginx(box))
+
+
+@pytest.fixture
+def mptcp_socket(box):
+    try:
+        return socket.socket(proto=socket.IPPROTO_MPTCP)
+    except OSError:
+        pytest.skip("this kernel has no MPTCP")

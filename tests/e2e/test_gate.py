@@ -142,13 +142,3 @@ def test_client_that_holds_a_syn_cookie_is_served_and_later_ones_are_refused(box
     release(box)
     assert believer.body() == b"done"
     stop.exits(0)
-
-
-def test_port_shared_with_an_outsider_stays_open_and_the_report_says_so(box):
-    start(box, services.nginx(box, listen=[f"127.0.0.1:{PORT} reuseport"]))
-    hold(box)
-    with socket.create_server(LOCAL, reuse_port=True):
-        stop = drain(box, "stop").says(f"port {PORT} stays open")
-        assert not any(is_refused() for _ in range(10))
-        release(box)
-        assert "shares it" in stop.exits(0).json["gate_leak"]

@@ -12,7 +12,6 @@ from harness.patience import until
 from harness.services import hold, listener_made_in, release, start, start_gunicorn_on
 
 V6 = ("::1", PORT)
-IPPROTO_MPTCP = 262
 
 
 def assert_drains(box, addresses=(LOCAL,), **how):
@@ -37,12 +36,8 @@ def test_listeners(box, listen, addresses):
     assert_drains(box, addresses)
 
 
-def test_mptcp_listener(box):
-    try:
-        listener = socket.socket(proto=IPPROTO_MPTCP)
-    except OSError:
-        pytest.skip("this kernel has no MPTCP")
-    with listener:
+def test_mptcp_listener(box, mptcp_socket):
+    with mptcp_socket as listener:
         listener.bind(LOCAL)
         listener.listen()
         start_gunicorn_on(box, listener)

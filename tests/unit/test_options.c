@@ -53,7 +53,7 @@ TEST(choices_land_on_their_enums)
 	assert_int_equal(options_set(&options, OPTION_UNVERIFIED, "wait"), 0);
 	assert_true(options.on_timeout == ON_TIMEOUT_LEAVE && options.gate == GATE_OPEN);
 	assert_true(options.signal_to == SIGNAL_TO_ALL && options.unverified == UNVERIFIED_WAIT);
-	assert_int_equal(options_set(&options, OPTION_GATE, "refuse|open"), -EINVAL);
+	assert_int_equal(options_set(&options, OPTION_GATE, "refuse|hold"), -EINVAL);
 	assert_int_equal(options_set(&options, OPTION_GATE, ""), -EINVAL);
 }
 

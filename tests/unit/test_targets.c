@@ -118,7 +118,7 @@ TEST(a_dual_stack_listener_has_two_doors_and_other_namespaces_none)
 	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 81)), -1);
 }
 
-TEST(outsiders_on_our_port_keep_an_open_door)
+TEST(an_outsider_gets_an_open_door_or_is_a_sibling)
 {
 	struct listener found[] = {
 		{ { .at = endpoint_v4(5, 80) }, true },	 { { .at = endpoint_v4(0, 81) }, true },
@@ -130,10 +130,21 @@ TEST(outsiders_on_our_port_keep_an_open_door)
 	doorways_plan(&ways, &LIST_OF(listeners, found), 0, true);
 	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 80)), 1);
 	assert_int_equal(gated_listeners(&ways, endpoint_v4(5, 80)), 0);
-	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 81)), 0);
+	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 81)), 1);
 	assert_int_equal(gated_listeners(&ways, endpoint_v4(0, 99)), -1);
-	assert_true(doorways_find(&ways, &found[1].found.at)->shared);
-	assert_false(doorways_find(&ways, &found[0].found.at)->shared);
+	assert_int_equal(doorways_find(&ways, &found[1].found.at)->door.sibling_count, 1);
+	assert_int_equal(doorways_find(&ways, &found[0].found.at)->door.sibling_count, 0);
+}
+
+TEST(a_successor_may_listen_more_or_less_widely_but_not_elsewhere)
+{
+	struct endpoint exact = endpoint_v4(5, 80), any = endpoint_v4(0, 80), dual = { .port = 80 };
+	struct endpoint other_address = endpoint_v4(6, 80), other_port = endpoint_v4(0, 81);
+
+	assert_true(endpoint_succeeds(&exact, &exact) && endpoint_succeeds(&any, &exact));
+	assert_true(endpoint_succeeds(&exact, &any) && endpoint_succeeds(&dual, &exact));
+	assert_false(endpoint_succeeds(&other_address, &exact));
+	assert_false(endpoint_succeeds(&other_port, &exact) || endpoint_succeeds(&any, &dual));
 }
 
 TEST(cookies_keep_a_door_open_until_it_is_final)
@@ -158,7 +169,9 @@ int main(void)
 		cmocka_unit_test(shells_are_known_by_their_executable),
 		cmocka_unit_test(broad_cgroups_are_told_from_single_services),
 		cmocka_unit_test(a_dual_stack_listener_has_two_doors_and_other_namespaces_none),
-		cmocka_unit_test(outsiders_on_our_port_keep_an_open_door),
+		cmocka_unit_test(an_outsider_gets_an_open_door_or_is_a_sibling),
+
+		cmocka_unit_test(a_successor_may_listen_more_or_less_widely_but_not_elsewhere),
 		cmocka_unit_test(cookies_keep_a_door_open_until_it_is_final),
 	};
 

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Keeps clients retrying, through the drain and then until a successor listens. */
+#include <linux/filter.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/auto.h"
+#include "base/duration.h"
+#include "kernel/diag.h"
+#include "kernel/gate_private.h"
+#include "kernel/netns.h"
+
+#include "gate_tcp.skel.h"
+
+/* Short beside the second that a client waits before it sends its SYN again. */
+#define SUCCESSOR_POLL_US 10000
+
+/* It is never bound, so it has a spare port; the gate sends it packets for other ones. */
+static int sink_open(int family)
+{
+	struct sock_fprog drop_all = { 1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0) };
+	AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof(drop_all)))
+		return -1;
+	if (family == AF_INET6 &&
+	    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int)))
+		return -1;
+	return listen(fd, 1) ? -1 : fd_take(&fd);
+}
+
+int hold_prepare(struct tcp_gate *tcp, int netns_fd)
+{
+	AUTO_CLOSE int sink = -1;
+	AUTO_CLOSE int diag = -1;
+	struct endpoints listening = {};
+	int err;
+
+	if (tcp->sink_fd >= 0)
+		return 0;
+	diag = diag_open(netns_fd);
+	if (diag < 0)
+		return diag;
+	err = diag_list_listeners(diag, &listening);
+	vector_free(&listening);
+	if (err)
+		return fail(
+			err,
+			"--gate hold cannot watch for a successor: %s. Load the tcp_diag module.",
+			strerror(-err));
+
+	sink = netns_call(netns_fd, sink_open, AF_INET6);
+	if (sink < 0)
+		sink = netns_call(netns_fd, sink_open, AF_INET);
+	if (sink < 0)
+		return sink;
+	if (bpf_map_update_elem(bpf_map__fd(tcp->bpf->maps.sink), &(__u32){ 0 }, &(__u64){ sink },
+				BPF_ANY))
+		return fail(-errno, "cannot hold connections: %m. Use --gate refuse.");
+	tcp->sink_fd = fd_take(&sink);
+	tcp->diag_fd = fd_take(&diag);
+	return 0;
+}
+
+/* Returns how many doors are still held. If it cannot tell, none is. */
+static size_t doors_release(const struct tcp_gate *tcp)
+{
+	struct endpoints listening = {};
+	size_t held = 0;
+
+	if (diag_list_listeners(tcp->diag_fd, &listening)) {
+		vector_free(&listening);
+		return 0;
+	}
+	vector_each(way, &tcp->doorways) {
+		vector_each(at, &listening) {
+			if (way->door.listener_count && endpoint_succeeds(at, &way->at)) {
+				bpf_map_delete_elem(bpf_map__fd(tcp->bpf->maps.doors), &way->at);
+				way->door.listener_count = 0;
+			}
+		}
+		held += way->door.listener_count > 0;
+	}
+	vector_free(&listening);
+	return held;
+}
+
+static bool gate_still_holds(const struct gate *gate)
+{
+	size_t held = 0;
+
+	vector_each(tcp, &gate->tcp)
+		held += doors_release(tcp);
+	return held;
+}
+
+/* Stdio too, or a caller that reads our output would wait for the holder. */
+static void close_all_but_gate(const struct gate *gate)
+{
+	AUTO(ids_free) struct ids kept = {};
+	unsigned int last = 0;
+
+	vector_each(tcp, &gate->tcp) {
+		vector_append(&kept, tcp->sink_fd);
+		vector_append(&kept, tcp->diag_fd);
+		vector_append(&kept, bpf_map__fd(tcp->bpf->maps.doors));
+		vector_append(&kept, bpf_map__fd(tcp->bpf->maps.sink));
+		vector_append(&kept, bpf_link__fd(tcp->bpf->links.gate_tcp_lookup));
+	}
+	vector_each(fd, &kept)
+		if ((int)*fd > (int)last)
+			last = *fd;
+	for (unsigned int fd = 0; fd < last; fd++)
+		if (!ids_contain(&kept, fd))
+			close((int)fd);
+	close_range(last + 1, ~0U, 0);
+}
+
+pid_t gate_detach_holder(const struct gate *gate, uint64_t until_ns)
+{
+	sigset_t none;
+	pid_t pid;
+
+	if (!gate_still_holds(gate) || clock_now_ns() >= until_ns)
+		return 0;
+	pid = fork();
+	if (pid)
+		return pid < 0 ? fail(-errno, "cannot start the holder: %m") : pid;
+
+	setsid();
+	prctl(PR_SET_NAME, "ebbtide-holder");
+	close_all_but_gate(gate);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	while (clock_now_ns() < until_ns && gate_still_holds(gate))
+		usleep(SUCCESSOR_POLL_US);
+	_exit(EXIT_SUCCESS);
+}
