@@ -48,6 +48,13 @@ static bool listener_sends_cookies(struct tcp_sock *tp)
 	return stamp && ((__u32)bpf_jiffies64() - stamp) * jiffy_ns < COOKIE_WINDOW_NS;
 }
 
+static bool listener_awaits_cookies(struct tcp_sock *tp, __u64 target)
+{
+	const struct orders *orders = target_orders(target);
+
+	return orders && !orders->cookies_go_elsewhere && listener_sends_cookies(tp);
+}
+
 static bool report_listener(struct bpf_iter_meta *meta, struct tcp_sock *tp,
 			    const struct lineage *lineage, struct finding *found)
 {
@@ -201,7 +208,8 @@ int census_tcp(struct bpf_iter__tcp *ctx)
 	if (bpf_map_update_elem(&lineages, &lineage, &found.target, BPF_ANY))
 		counts->lost++;
 	/* A client that was sent a cookie leaves no trace here, yet believes it is connected. */
-	if (report_listener(ctx->meta, tp, &lineage, &found) && listener_sends_cookies(tp)) {
+	if (report_listener(ctx->meta, tp, &lineage, &found) &&
+	    listener_awaits_cookies(tp, found.target)) {
 		found.work = (struct found_work){ .kind = WORK_HANDSHAKE, .local = lineage.local };
 		report_work(ctx->meta, counts, &found);
 	}

@@ -38,6 +38,24 @@ static int list_for_target(const struct cgroup *group, struct ids *targets, stru
 	return 0;
 }
 
+/* A gate further up is not ours to open, as it covers other cgroups too. */
+static int above_check(const struct cgroup *group, const struct options *options)
+{
+	AUTO(observer_close) struct observer *observer = NULL;
+	AUTO(watch_close) struct watch *watch = NULL;
+	struct standing standing = {};
+	int gated = observer_open(&observer);
+
+	gated = gated ?: watch_open(&watch, observer, group, options);
+	gated = gated ?: watch_look(watch, 0);
+	gated = gated ?: suspension_read(watch, &standing);
+	free(standing.reason);
+	if (gated <= 0)
+		return gated;
+	return fail(-EBUSY, "%s is still gated as a part of %s: resume that", group->name,
+		    standing.cgroup.text);
+}
+
 static void resumed_print(struct json_object *resumed, const char *target)
 {
 	if (!json_object_array_length(resumed))
@@ -74,11 +92,8 @@ int verb_resume(struct invocation *call)
 	vector_each(id, &targets)
 		if (resume_one(*id, resumed) < 0)
 			code = complain(EXIT_ERROR);
-	vector_each(id, &above) {
-		log_error("%s is still gated as a part of %s: resume that", group.name,
-			  suspension_cgroup(*id).text);
-		code = EXIT_ERROR;
-	}
+	if (above.count && above_check(&group, options))
+		code = complain(EXIT_ERROR);
 
 	if (options->json)
 		puts(json_line(result));

@@ -29,9 +29,9 @@ struct drain {
 	bool leak_told;
 };
 
-static inline enum gate_position closed_position(const struct options *options)
+static inline enum latch closed_latch(const struct options *options)
 {
-	return options->gate == GATE_HOLD ? POSITION_HOLDING : POSITION_CLOSED;
+	return options->gate == GATE_HOLD ? LATCH_HOLDING : LATCH_CLOSED;
 }
 
 void drain_notify(struct drain *drain, enum drain_event event);

@@ -29,7 +29,7 @@ void stopping_begin(struct drain *drain)
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
 	drain->watch->orders.signalled_ns = coarse.tv_sec * SECOND_NS + coarse.tv_nsec;
 	watch_send_orders(drain->watch);
-	gate_set(drain->gate, closed_position(options));
+	gate_set(drain->gate, closed_latch(options), false);
 
 	if (escalation_survey(&drain->escalation) ||
 	    escalation_begin(&drain->escalation, signal, options->signal_to)) {
@@ -74,6 +74,7 @@ void stopping_step(struct drain *drain)
 {
 	int err = escalation_survey(&drain->escalation);
 
+	gate_admit_successors(drain->gate);
 	if (!err && escalation_is_over(&drain->escalation)) {
 		drain_end_empty(drain, drain->report.cuts_work || drain->report.killed.count ?
 					       OUTCOME_FORCED :

@@ -13,12 +13,14 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 {
 	bool is_open = options->gate == GATE_OPEN;
 	struct orders *orders = &drain->watch->orders;
-	int err = gate_set(drain->gate, is_open ? POSITION_OPEN : closed_position(options));
+	int err = gate_set(drain->gate, is_open ? LATCH_OPEN : closed_latch(options), true);
 
 	drain->report.gate_leak = gate_leak(drain->gate);
 	drain->judge.gate_closed = !is_open && !*drain->report.gate_leak.text;
 
 	orders->sealed = sealed;
+	orders->cookies_go_elsewhere =
+		drain->judge.gate_closed && !gate_awaits_cookies(drain->gate);
 	orders->hold_syns = sealed || gate_awaits_cookies(drain->gate);
 	return watch_send_orders(drain->watch) ?: err;
 }
@@ -62,7 +64,7 @@ static void end_gated(struct drain *drain, enum outcome outcome)
 {
 	enum service_state state = outcome == OUTCOME_LEFT ? STATE_LEFT : STATE_SUSPENDED;
 
-	if (gate_set(drain->gate, POSITION_FINAL) ||
+	if (gate_set(drain->gate, LATCH_CLOSED, false) ||
 	    suspension_save(drain->watch, drain->gate, state, drain->report.options->reason)) {
 		drain_fail(drain);
 		return;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include <linux/inet_diag.h>
-#include <linux/netlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 
 #include "kernel/netns.h"
@@ -22,17 +22,25 @@ int diag_open(int netns_fd)
 	return netns_call(netns_fd, netlink_open, NETLINK_SOCK_DIAG);
 }
 
-static struct endpoint listener_address(const struct inet_diag_msg *listener)
+static struct listener listener_parse(struct nlmsghdr *reply)
 {
-	struct endpoint at =
-		endpoint_v4(listener->id.idiag_src[0], ntohs(listener->id.idiag_sport));
+	struct inet_diag_msg *socket = NLMSG_DATA(reply);
+	const struct inet_diag_sockid *id = &socket->id;
+	size_t rest = NLMSG_PAYLOAD(reply, sizeof(*socket));
+	struct found_listener found = { .at = endpoint_v4(id->idiag_src[0],
+							  ntohs(id->idiag_sport)) };
 
-	if (listener->idiag_family == AF_INET6)
-		memcpy(at.addr, listener->id.idiag_src, sizeof(at.addr));
-	return at;
+	found.ref.cookie = (__u64)id->idiag_cookie[1] << 32 | id->idiag_cookie[0];
+	if (socket->idiag_family == AF_INET6)
+		memcpy(found.at.addr, id->idiag_src, sizeof(found.at.addr));
+	for (struct rtattr *each = (void *)(socket + 1); RTA_OK(each, rest);
+	     each = RTA_NEXT(each, rest))
+		if (each->rta_type == INET_DIAG_SKV6ONLY)
+			found.v6_only = *(__u8 *)RTA_DATA(each);
+	return (struct listener){ .found = found };
 }
 
-static int family_list(int diag_fd, __u8 family, struct endpoints *found)
+static int family_list(int diag_fd, __u8 family, struct listeners *found)
 {
 	struct {
 		struct nlmsghdr header;
@@ -52,14 +60,13 @@ static int family_list(int diag_fd, __u8 family, struct endpoints *found)
 			/* Both begin with 0 or a negative errno. */
 			if (reply->nlmsg_type == NLMSG_DONE || reply->nlmsg_type == NLMSG_ERROR)
 				return *(int *)NLMSG_DATA(reply);
-			vector_append(found, listener_address(NLMSG_DATA(reply)));
+			vector_append(found, listener_parse(reply));
 		}
 	}
 	return -errno;
 }
 
-int diag_list_listeners(int diag_fd, struct endpoints *found)
+int diag_list_listeners(int diag_fd, struct listeners *found)
 {
-	found->count = 0;
 	return family_list(diag_fd, AF_INET, found) ?: family_list(diag_fd, AF_INET6, found);
 }

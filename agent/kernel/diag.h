@@ -2,12 +2,9 @@
 /* Who listens in a network namespace, for a holder, which has no target left to take a look at. */
 #pragma once
 
-#include "abi/endpoint.h"
-#include "base/memory.h"
-
-struct endpoints VECTOR(struct endpoint);
+#include "policy/doors.h"
 
 int diag_open(int netns_fd);
 
-/* Replaces `found`. */
-int diag_list_listeners(int diag_fd, struct endpoints *found);
+/* Adds them to `found`, with their address and cookie only. */
+int diag_list_listeners(int diag_fd, struct listeners *found);

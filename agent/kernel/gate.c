@@ -35,23 +35,18 @@ void gate_free(struct gate **gate)
 	*gate = NULL;
 }
 
-int gate_set(struct gate *gate, enum gate_position position)
+int gate_set(struct gate *gate, enum latch state, bool spare_cookies)
 {
-	static const enum latch latches[] = {
-		[POSITION_OPEN] = LATCH_OPEN,
-		[POSITION_CLOSED] = LATCH_CLOSED,
-		[POSITION_HOLDING] = LATCH_HOLDING,
-		[POSITION_FINAL] = LATCH_CLOSED,
-	};
-	bool closed = position != POSITION_OPEN;
+	bool closed = state != LATCH_OPEN;
 	int err = 0;
 
 	gate->leak = (struct phrase){};
 	gate->awaits_cookies = false;
+	gate->holds = state == LATCH_HOLDING;
 	if (closed)
-		err = tcp_gates_fit(gate, position);
+		err = tcp_gates_fit(gate, state, spare_cookies);
 	if (!err) {
-		err = latch_set(gate->latch_fd, latches[position]);
+		err = latch_set(gate->latch_fd, state);
 		if (err)
 			failure_set("cannot move the gate: %s", strerror(-err));
 	}

@@ -7,19 +7,15 @@
 
 struct gate;
 
-enum gate_position {
-	POSITION_OPEN,
-	POSITION_CLOSED,
-	POSITION_HOLDING,
-	POSITION_FINAL, /* closed, with no more patience for SYN cookies: nobody will look again */
-};
-
 /* The gate starts open, with nothing attached. `watch` must outlive it. */
 int gate_new(struct gate **made, const struct watch *watch);
 void gate_free(struct gate **gate);
 
-/* Fits the gate to the listeners of the latest look. */
-int gate_set(struct gate *gate, enum gate_position position);
+/* Fits the gate to the listeners of the latest look. For `spare_cookies`, see doorways_plan(). */
+int gate_set(struct gate *gate, enum latch state, bool spare_cookies);
+
+/* For when no more looks are taken: stops holding each address that has a new listener. */
+void gate_admit_successors(struct gate *gate);
 
 /* Empty, or why outsiders can connect although the gate is closed. */
 struct phrase gate_leak(const struct gate *gate);

@@ -35,7 +35,7 @@ int hold_prepare(struct tcp_gate *tcp, int netns_fd)
 {
 	AUTO_CLOSE int sink = -1;
 	AUTO_CLOSE int diag = -1;
-	struct endpoints listening = {};
+	AUTO(listeners_free) struct listeners listening = {};
 	int err;
 
 	if (tcp->sink_fd >= 0)
@@ -44,7 +44,6 @@ int hold_prepare(struct tcp_gate *tcp, int netns_fd)
 	if (diag < 0)
 		return diag;
 	err = diag_list_listeners(diag, &listening);
-	vector_free(&listening);
 	if (err)
 		return fail(
 			err,
@@ -64,36 +63,47 @@ int hold_prepare(struct tcp_gate *tcp, int netns_fd)
 	return 0;
 }
 
-/* Returns how many doors are still held. If it cannot tell, none is. */
-static size_t doors_release(const struct tcp_gate *tcp)
+void hold_keep_vacant(const struct tcp_gate *tcp, struct doorways *wanted)
 {
-	struct endpoints listening = {};
+	AUTO(listeners_free) struct listeners listening = {};
+
+	if (diag_list_listeners(tcp->diag_fd, &listening))
+		return;
+	vector_each(way, &tcp->doorways)
+		if (!doorways_find(wanted, &way->at) && !doorway_is_served(way, &listening))
+			vector_append(wanted, *way);
+}
+
+/*
+ * Returns how many doors are still held; if it cannot tell who listens, none is. A listener that
+ * outlives the service, as under socket activation, is its own successor.
+ */
+static size_t doors_release(const struct gate *gate, bool service_has_gone)
+{
 	size_t held = 0;
 
-	if (diag_list_listeners(tcp->diag_fd, &listening)) {
-		vector_free(&listening);
-		return 0;
-	}
-	vector_each(way, &tcp->doorways) {
-		vector_each(at, &listening) {
-			if (way->door.listener_count && endpoint_succeeds(at, &way->at)) {
+	vector_each(tcp, &gate->tcp) {
+		AUTO(listeners_free) struct listeners listening = {};
+		int err = diag_list_listeners(tcp->diag_fd, &listening);
+
+		vector_each(way, &tcp->doorways) {
+			bool vacated = service_has_gone || !doorway_is_occupied(way, &listening);
+
+			if (way->door.listener_count &&
+			    (err || (vacated && doorway_is_served(way, &listening)))) {
 				bpf_map_delete_elem(bpf_map__fd(tcp->bpf->maps.doors), &way->at);
 				way->door.listener_count = 0;
 			}
+			held += way->door.listener_count > 0;
 		}
-		held += way->door.listener_count > 0;
 	}
-	vector_free(&listening);
 	return held;
 }
 
-static bool gate_still_holds(const struct gate *gate)
+void gate_admit_successors(struct gate *gate)
 {
-	size_t held = 0;
-
-	vector_each(tcp, &gate->tcp)
-		held += doors_release(tcp);
-	return held;
+	if (gate->holds)
+		doors_release(gate, false);
 }
 
 /* Stdio too, or a caller that reads our output would wait for the holder. */
@@ -123,7 +133,7 @@ pid_t gate_detach_holder(const struct gate *gate, uint64_t until_ns)
 	sigset_t none;
 	pid_t pid;
 
-	if (!gate_still_holds(gate) || clock_now_ns() >= until_ns)
+	if (!gate->holds || !doors_release(gate, true) || clock_now_ns() >= until_ns)
 		return 0;
 	pid = fork();
 	if (pid)
@@ -134,7 +144,7 @@ pid_t gate_detach_holder(const struct gate *gate, uint64_t until_ns)
 	close_all_but_gate(gate);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	while (clock_now_ns() < until_ns && gate_still_holds(gate))
+	while (clock_now_ns() < until_ns && doors_release(gate, true))
 		usleep(SUCCESSOR_POLL_US);
 	_exit(EXIT_SUCCESS);
 }

@@ -29,15 +29,18 @@ struct gate {
 	struct unix_gate unix_gate;
 	struct phrase leak;
 	bool awaits_cookies;
+	bool holds;
 };
 
 int latch_set(int latch_fd, enum latch state);
 
-int tcp_gates_fit(struct gate *gate, enum gate_position position);
+int tcp_gates_fit(struct gate *gate, enum latch state, bool spare_cookies);
 int tcp_gates_pin(const struct gate *gate, const char *directory);
 void tcp_gates_free(struct gate *gate);
 
 int hold_prepare(struct tcp_gate *tcp, int netns_fd);
+/* Adds the doors that have lost their listener and have no other yet. */
+void hold_keep_vacant(const struct tcp_gate *tcp, struct doorways *wanted);
 
 void unix_gate_fit(struct gate *gate);
 int unix_gate_pin(const struct gate *gate, const char *directory);

@@ -100,10 +100,10 @@ static void doorway_share(struct gate *gate, struct tcp_gate *tcp, struct doorwa
 			    way->at.port);
 }
 
-static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum gate_position position)
+static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum latch state,
+			bool spare_cookies)
 {
 	AUTO(doorways_free) struct doorways wanted = {};
-	bool spare_cookies = position != POSITION_FINAL;
 	struct tcp_gate *tcp;
 	int err = 0;
 
@@ -115,21 +115,18 @@ static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum gate_
 		return err;
 
 	vector_each(way, &wanted) {
-		gate->awaits_cookies |= way->lenient && spare_cookies;
+		gate->awaits_cookies |= way->lenient;
 		if (way->door.sibling_count)
 			doorway_share(gate, tcp, way);
 	}
-	if (position == POSITION_HOLDING) {
+	if (state == LATCH_HOLDING) {
 		err = hold_prepare(tcp, netns->fd);
-		/* A service that closes its listener early is still to be bridged. */
-		vector_each(way, &tcp->doorways)
-			if (!doorways_find(&wanted, &way->at))
-				vector_append(&wanted, *way);
+		hold_keep_vacant(tcp, &wanted);
 	}
 	return err ?: doors_replace(tcp, &wanted);
 }
 
-int tcp_gates_fit(struct gate *gate, enum gate_position position)
+int tcp_gates_fit(struct gate *gate, enum latch state, bool spare_cookies)
 {
 	int err = 0;
 
@@ -137,7 +134,7 @@ int tcp_gates_fit(struct gate *gate, enum gate_position position)
 	if (gate->watch->seen.incomplete && gate->tcp.count)
 		return 0;
 	vector_each(netns, &gate->watch->namespaces)
-		err = err ?: tcp_gate_fit(gate, netns, position);
+		err = err ?: tcp_gate_fit(gate, netns, state, spare_cookies);
 	return err;
 }
 

@@ -16,19 +16,44 @@ struct doorway *doorways_find(const struct doorways *doorways, const struct endp
 	return NULL;
 }
 
-static bool is_v6_wildcard(const struct endpoint *at)
+void listeners_free(struct listeners *listeners)
 {
-	return !(at->addr[0] | at->addr[1] | at->addr[2] | at->addr[3]);
+	vector_free(listeners);
 }
 
-/* Loosely: to end a hold too soon costs a refusal, but too late keeps a live service cut off. */
-bool endpoint_succeeds(const struct endpoint *at, const struct endpoint *door)
+static bool is_dual_stack(const struct found_listener *found)
 {
-	struct endpoint any = endpoint_wildcard(door), at_any = endpoint_wildcard(at);
+	const __be32 *addr = found->at.addr;
 
-	return at->port == door->port &&
-	       (is_v6_wildcard(at) || !memcmp(at, door, sizeof(*at)) ||
-		!memcmp(at, &any, sizeof(*at)) || !memcmp(&at_any, door, sizeof(*at)));
+	return !(addr[0] | addr[1] | addr[2] | addr[3]) && !found->v6_only;
+}
+
+static bool endpoint_covers(const struct endpoint *wide, const struct endpoint *narrow)
+{
+	struct endpoint any = endpoint_wildcard(narrow);
+
+	return !memcmp(wide, narrow, sizeof(*wide)) || !memcmp(wide, &any, sizeof(*wide));
+}
+
+bool doorway_is_served(const struct doorway *way, const struct listeners *listening)
+{
+	vector_each(listener, listening) {
+		const struct endpoint *at = &listener->found.at;
+
+		if (endpoint_covers(at, &way->at) || endpoint_covers(&way->at, at) ||
+		    (at->port == way->at.port && is_dual_stack(&listener->found)))
+			return true;
+	}
+	return false;
+}
+
+bool doorway_is_occupied(const struct doorway *way, const struct listeners *listening)
+{
+	vector_each(listener, listening)
+		for (int i = 0; i < way->door.listener_count; i++)
+			if (listener->found.ref.cookie == way->door.listeners[i].cookie)
+				return true;
+	return false;
 }
 
 static bool doorways_use_port(const struct doorways *doorways, __u32 port)
@@ -37,6 +62,18 @@ static bool doorways_use_port(const struct doorways *doorways, __u32 port)
 		if (way->at.port == port)
 			return true;
 	return false;
+}
+
+static void door_add_sibling(struct door *door, const struct found_listener *found)
+{
+	bool same_device = found->ifindex == door->ifindex;
+
+	/* A listener that is bound to a device has that device's traffic to itself. */
+	if (!door->listener_count || door->sibling_count == DOOR_SIBLINGS_MAX ||
+	    (door->ifindex && !same_device))
+		return;
+	/* So the door must not refuse it, nor send it any other: inode 0 cannot be steered to. */
+	door->siblings[door->sibling_count++] = same_device ? found->inode : 0;
 }
 
 static void doorways_add_at(struct doorways *doorways, const struct listener *listener,
@@ -53,8 +90,7 @@ static void doorways_add_at(struct doorways *doorways, const struct listener *li
 	door = &way->door;
 
 	if (listener->foreign) {
-		if (door->listener_count && door->sibling_count < DOOR_SIBLINGS_MAX)
-			door->siblings[door->sibling_count++] = listener->found.inode;
+		door_add_sibling(door, &listener->found);
 		return;
 	}
 	if (door->ifindex != listener->found.ifindex)
@@ -69,7 +105,7 @@ static void doorways_add(struct doorways *doorways, const struct listener *liste
 	const struct endpoint *at = &listener->found.at;
 
 	doorways_add_at(doorways, listener, *at);
-	if (is_v6_wildcard(at) && !listener->found.v6_only)
+	if (is_dual_stack(&listener->found))
 		doorways_add_at(doorways, listener, endpoint_v4(0, at->port));
 }
 
@@ -88,7 +124,10 @@ void doorways_plan(struct doorways *doorways, const struct listeners *listeners,
 		    doorways_use_port(doorways, listener->found.at.port))
 			doorways_add(doorways, listener);
 
-	vector_each(way, doorways)
-		if (way->lenient && spare_cookies)
+	vector_each(way, doorways) {
+		/* A sibling honours the group's cookies. */
+		way->lenient &= spare_cookies && !way->door.sibling_count;
+		if (way->lenient)
 			way->door = (struct door){};
+	}
 }

@@ -17,7 +17,7 @@ struct listeners VECTOR(struct listener);
 struct doorway {
 	struct endpoint at;
 	struct door door;
-	bool lenient;
+	bool lenient; /* open for now, for SYN cookies */
 };
 
 struct doorways VECTOR(struct doorway);
@@ -25,8 +25,13 @@ struct doorways VECTOR(struct doorway);
 void doorways_free(struct doorways *doorways);
 struct doorway *doorways_find(const struct doorways *doorways, const struct endpoint *at);
 
-/* Whether a listener at `at` would get the connections that a door at `door` stops. */
-bool endpoint_succeeds(const struct endpoint *at, const struct endpoint *door);
+void listeners_free(struct listeners *listeners);
+
+/* Whether anybody listens there. Loosely: a hold that ends late keeps a live service cut off. */
+bool doorway_is_served(const struct doorway *way, const struct listeners *listening);
+
+/* Whether one of the very sockets that it was gated for does. */
+bool doorway_is_occupied(const struct doorway *way, const struct listeners *listening);
 
 /*
  * Refusing resets a client that was sent a SYN cookie, so with `spare_cookies` such a listener's

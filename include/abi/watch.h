@@ -41,7 +41,8 @@ struct orders {
 	__u8 unverified_holds;
 	__u8 hold_syns;
 	__u8 sealed;
-	__u8 unused[5];
+	__u8 cookies_go_elsewhere; /* to a sibling, so they hold nothing */
+	__u8 unused[4];
 };
 
 struct counts {

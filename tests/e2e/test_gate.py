@@ -3,7 +3,6 @@ import ctypes
 import signal
 import socket
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from harness import services
 from harness.agent import drain, status, status_settles
 from harness.clients import LOCAL, PORT, Client, answers, connect, is_refused
 from harness.patience import until
+from harness.sandbox import always_send_cookies
 from harness.services import hold, listener_made_in, release, start, start_gunicorn_on, start_python
 
 SO_ATTACH_FILTER, SO_DETACH_FILTER = 26, 27
@@ -123,7 +123,7 @@ def lose_all_but_syns(listener):
 
 
 def test_syn_cookies_are_noticed(box, nginx):
-    Path("/proc/sys/net/ipv4/tcp_syncookies").write_text("2")
+    always_send_cookies()
     until(lambda: not is_refused() and any("SYN cookies" in blocker["who"] for blocker in status(box)["blockers"]),
           "the cookies to show")
 
@@ -132,7 +132,7 @@ def test_syn_cookies_are_noticed(box, nginx):
 def test_client_that_holds_a_syn_cookie_is_served_and_later_ones_are_refused(box):
     with listener_made_in(box, box.target) as listener:
         start_gunicorn_on(box, listener)
-        Path("/proc/sys/net/ipv4/tcp_syncookies").write_text("2")
+        always_send_cookies()
         lose_all_but_syns(listener)
         believer = Client().send("/hold")
         stop = drain(box, "stop")

@@ -13,7 +13,8 @@ from harness import services
 from harness.agent import EBBTIDE, drain, resume
 from harness.clients import LOCAL, PORT, Client, answers, connect, family_of, is_refused
 from harness.patience import PATIENCE, until
-from harness.services import hold, listener_made_in, release, start, start_gunicorn_on
+from harness.sandbox import always_send_cookies
+from harness.services import hold, listener_made_in, release, start, start_gunicorn_on, start_python
 
 V6 = ("::1", PORT)
 
@@ -117,6 +118,40 @@ def test_listener_that_outlives_the_service_needs_no_holder(box):
         connect().close()
 
 
+@pytest.mark.parametrize("phase", ["waiting", "signalled"])
+def test_successor_is_let_in_while_the_old_service_lingers(box, phase):
+    old = start_python(box, f"""if True:
+        import os, signal, socket
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        listener = socket.create_server({LOCAL})
+        print()
+        os.read(0, 1)
+        listener.close()
+        print()
+        signal.pause()""")
+    stop = drain(box, "stop", "--gate", "hold", "--min-wait", "200" if phase == "waiting" else "0")
+    stop.is_held_by("--min-wait" if phase == "waiting" else "to exit")
+    old.stdin.close()
+    old.stdout.readline()
+
+    client = begin_connecting()
+    stop.is_held_by("")
+    assert is_waiting(client)
+    with socket.create_server(LOCAL) as successor:
+        successor.settimeout(PATIENCE)
+        assert successor.accept()[1] == client.getsockname()
+    assert stop.is_running()
+
+
+@pytest.mark.host_only
+def test_hold_survives_syn_cookies_and_an_ipv6_only_neighbour(box, nginx):
+    with socket.create_server(("::", PORT), family=socket.AF_INET6):
+        always_send_cookies()
+        Client().get()
+        assert drain(box, "stop", "--now", "--gate", "hold").exits(3).json["holder"]
+        assert is_waiting(begin_connecting()) and not is_refused(V6)
+
+
 def sibling_gets(sibling, count):
     clients = [connect() for _ in range(count)]
     sibling.settimeout(PATIENCE)
@@ -150,7 +185,10 @@ def test_suspended_gate_steers_too_and_leaves_the_siblings_connections_ordinary(
 
 
 @pytest.mark.host_only
-def test_handover_to_a_reuseport_sibling_under_load_fails_no_request(box):
+@pytest.mark.parametrize("cookies", [False, True])
+def test_handover_to_a_reuseport_sibling_under_load_fails_no_request(box, cookies):
+    if cookies:
+        always_send_cookies()
     command = services.nginx(box, listen=[f"127.0.0.1:{PORT} reuseport"])
     start(box, command)
     box.spawn(command, box.outside)

@@ -191,6 +191,11 @@ def test_gate_above_or_below_the_target_is_shown(box):
     assert f"a part of {box.target.name}:" in Agent(box, "resume", "--cgroup", inner.path).exits(1).stderr
     assert is_refused()
 
+    (inner.path / "cgroup.kill").write_text("1")
+    until(inner.is_empty, "nginx to go")
+    start(box, services.node(box), cgroup=inner)
+    Agent(box, "resume", "--cgroup", inner.path).exits(0)
+
 
 @pytest.mark.host_only
 def test_suspension_from_before_the_first_listener_is_over_once_there_is_one(box):

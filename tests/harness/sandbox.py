@@ -43,6 +43,11 @@ def missing_rights():
     return None
 
 
+def always_send_cookies():
+    """In the sandbox's network namespace."""
+    Path("/proc/sys/net/ipv4/tcp_syncookies").write_text("2")
+
+
 class Netns:
     """Without a name, so that it vanishes with us. Threads started inside it stay inside."""
 

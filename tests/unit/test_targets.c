@@ -136,15 +136,38 @@ TEST(an_outsider_gets_an_open_door_or_is_a_sibling)
 	assert_int_equal(doorways_find(&ways, &found[0].found.at)->door.sibling_count, 0);
 }
 
+static bool succeeds(struct endpoint at, bool v6_only, struct endpoint door)
+{
+	struct listener listening[] = { { .found = { .at = at, .v6_only = v6_only } } };
+
+	return doorway_is_served(&(struct doorway){ .at = door }, &LIST_OF(listeners, listening));
+}
+
 TEST(a_successor_may_listen_more_or_less_widely_but_not_elsewhere)
 {
-	struct endpoint exact = endpoint_v4(5, 80), any = endpoint_v4(0, 80), dual = { .port = 80 };
-	struct endpoint other_address = endpoint_v4(6, 80), other_port = endpoint_v4(0, 81);
+	struct endpoint exact = endpoint_v4(5, 80), any = endpoint_v4(0, 80), any6 = { .port = 80 };
 
-	assert_true(endpoint_succeeds(&exact, &exact) && endpoint_succeeds(&any, &exact));
-	assert_true(endpoint_succeeds(&exact, &any) && endpoint_succeeds(&dual, &exact));
-	assert_false(endpoint_succeeds(&other_address, &exact));
-	assert_false(endpoint_succeeds(&other_port, &exact) || endpoint_succeeds(&any, &dual));
+	assert_true(succeeds(exact, false, exact) && succeeds(any, false, exact));
+	assert_true(succeeds(exact, false, any) && succeeds(any6, false, exact));
+	assert_false(succeeds(endpoint_v4(6, 80), false, exact));
+	assert_false(succeeds(endpoint_v4(0, 81), false, exact));
+	assert_false(succeeds(any, false, any6) || succeeds(any6, true, exact));
+}
+
+TEST(a_listener_on_another_device_is_never_steered_to)
+{
+	struct listener found[] = {
+		{ { .at = endpoint_v4(0, 80), .ifindex = 1 }, false },
+		{ { .at = endpoint_v4(0, 80), .ifindex = 2, .inode = 7 }, true },
+		{ { .at = endpoint_v4(0, 81) }, false },
+		{ { .at = endpoint_v4(0, 81), .ifindex = 2, .inode = 8 }, true },
+	};
+	AUTO(doorways_free) struct doorways ways = {};
+
+	doorways_plan(&ways, &LIST_OF(listeners, found), 0, true);
+	assert_int_equal(ways.items[0].door.sibling_count, 0);
+	assert_int_equal(ways.items[1].door.sibling_count, 1);
+	assert_int_equal(ways.items[1].door.siblings[0], 0);
 }
 
 TEST(cookies_keep_a_door_open_until_it_is_final)
@@ -172,6 +195,7 @@ int main(void)
 		cmocka_unit_test(an_outsider_gets_an_open_door_or_is_a_sibling),
 
 		cmocka_unit_test(a_successor_may_listen_more_or_less_widely_but_not_elsewhere),
+		cmocka_unit_test(a_listener_on_another_device_is_never_steered_to),
 		cmocka_unit_test(cookies_keep_a_door_open_until_it_is_final),
 	};
 
