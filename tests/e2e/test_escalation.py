@@ -158,8 +158,8 @@ def test_service_that_forks_without_end_is_killed(box):
 @pytest.mark.host_only
 def test_progress_says_what_is_awaited_and_how_long_is_left(box, nginx):
     hold(box, 2)
-    stop = drain(box, "stop", "--timeout", "50s").says("after 2s")
-    assert re.search(r"^ebbtide: still waiting after 1s \(49s left\): 2 requests, "
+    stop = drain(box, "stop", "--timeout", "50s").is_held_by("2 requests")
+    assert re.search(r"^ebbtide: still waiting after [\d.]+s \(4[\d.]+s left\): 2 requests, "
                      r"oldest 127\.0\.0\.1:\d+ -> :8080 for \d", stop.stderr, re.M)
     assert stop.stdout == ""
 

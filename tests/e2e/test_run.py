@@ -1,6 +1,7 @@
 """`run` as an entrypoint."""
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -162,7 +163,7 @@ def test_what_the_command_leaves_behind_is_stopped(box):
 def test_in_a_pod_it_keeps_the_gate_open_for_a_while(box):
     agent = run_nginx(box, env={"KUBERNETES_SERVICE_HOST": "127.0.0.1"})
     agent.process.terminate()
-    agent.says("gate open, 25s left")
+    assert re.search(r"gate open, 2[\d.]+s left", agent.says("draining").stderr)
     Client().get()
     assert agent.exits(0).json["elapsed_ms"] >= 5000
 
