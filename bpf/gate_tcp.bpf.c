@@ -96,7 +96,7 @@ static __always_inline bool steer(struct bpf_sk_lookup *ctx, void *map, const vo
 /* By the client's port, so that all the packets of a handshake meet the same one. */
 static bool steer_to_sibling(struct bpf_sk_lookup *ctx, const struct door *door, __u32 port)
 {
-	/* The kernel gives connect() even ports only. */
+	/* The kernel prefers even ports for connect(). */
 	__u32 count = door->sibling_count, first = port / 2;
 
 	for (__u32 i = 0; i < DOOR_SIBLINGS_MAX && i < count; i++) {

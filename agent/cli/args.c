@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Not getopt_long(): it takes abbreviations, which each new option would break. */
 #include "cli/args.h"
 
 #include <string.h>
@@ -7,7 +8,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* Not getopt_long(): it takes abbreviations, which each new option would break. */
 static int flag_unknown(const char *typed, const char *name, enum verb verb)
 {
 	struct suggestion near = { .typed = name };

@@ -73,8 +73,7 @@ static void terminal_take_back(const struct child *child)
 		tcsetpgrp(child->terminal_fd, getpgrp());
 }
 
-/* Stops us as the shell expects, until `fg` or `bg`. Where no shell could do so, it does nothing.
- */
+/* Until `fg` or `bg`. The kernel ignores it where there is no shell to continue us. */
 static void stop_ourselves(int signal)
 {
 	sigset_t only;

@@ -61,8 +61,7 @@ int verb_drain(struct invocation *call)
 	sigaddset(&interrupts, SIGTERM);
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
 	interrupts_fd = signalfd(-1, &interrupts, SFD_CLOEXEC | SFD_NONBLOCK);
-	/* A reader that goes away does not end the drain, and Ctrl-Z must not park a closed gate.
-	 */
+	/* A reader that goes away must not end the drain, nor Ctrl-Z park a closed gate. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGTSTP, SIG_IGN);
 	signal(SIGTTOU, SIG_IGN);

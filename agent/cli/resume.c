@@ -9,13 +9,12 @@
 /* Adds its name to `resumed` if it was gated. */
 static int resume_one(uint64_t id, struct json_object *resumed)
 {
-	struct standing drain = {};
+	AUTO(standing_free) struct standing drain = {};
 	bool suspending = lock_peek(id, &drain) && drain.verb == VERB_SUSPEND;
 	struct phrase name = suspending ? drain.cgroup : suspension_cgroup(id);
 	AUTO_FREE char *text = text_for_json(name.text);
 	int lifted;
 
-	free(drain.reason);
 	if (suspending)
 		session_cancel_suspend(id);
 	lifted = suspension_lift(id);
@@ -26,10 +25,9 @@ static int resume_one(uint64_t id, struct json_object *resumed)
 
 static int list_for_target(const struct cgroup *group, struct ids *targets, struct ids *above)
 {
-	struct standing drain = {};
+	AUTO(standing_free) struct standing drain = {};
 	bool draining = lock_peek(group->id, &drain);
 
-	free(drain.reason);
 	if (draining && (drain.verb == VERB_STOP || drain.verb == VERB_RUN))
 		return fail(-EBUSY, "pid %d is stopping %s: interrupt it, and then resume",
 			    drain.pid, group->name);
@@ -43,13 +41,12 @@ static int above_check(const struct cgroup *group, const struct options *options
 {
 	AUTO(observer_close) struct observer *observer = NULL;
 	AUTO(watch_close) struct watch *watch = NULL;
-	struct standing standing = {};
+	AUTO(standing_free) struct standing standing = {};
 	int gated = observer_open(&observer);
 
 	gated = gated ?: watch_open(&watch, observer, group, options);
 	gated = gated ?: watch_look(watch, 0);
 	gated = gated ?: suspension_read(watch, &standing);
-	free(standing.reason);
 	if (gated <= 0)
 		return gated;
 	return fail(-EBUSY, "%s is still gated as a part of %s: resume that", group->name,

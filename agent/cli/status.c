@@ -6,11 +6,6 @@
 #include "report/json.h"
 #include "report/plain.h"
 
-static void standing_free(struct standing *standing)
-{
-	free(standing->reason);
-}
-
 int verb_status(struct invocation *call)
 {
 	const struct options *options = &call->options;

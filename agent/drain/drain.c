@@ -166,13 +166,12 @@ void drain_assume_signalled(struct drain *drain, bool it_cut_work)
 
 void drain_abort(struct drain *drain)
 {
-	struct standing standing = {};
+	AUTO(standing_free) struct standing standing = {};
 
 	if (drain->report.phase == PHASE_ENDED)
 		return;
 	/* A gate from before is not ours to open. */
 	drain->report.gated = drain->watch && suspension_read(drain->watch, &standing) > 0;
-	free(standing.reason);
 	drain_end(drain, drain->report.gated ? OUTCOME_LEFT : OUTCOME_ABORTED);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/auto.h"
 #include "base/log.h"
+#include "kernel/pseudofile.h"
 
 #define FILEID_KERNFS 0xfe
 #define WALK_FDS_MAX 16
@@ -31,12 +32,12 @@ bool cgroup_fd_is_root(int dir_fd)
 
 bool cgroup_fd_is_populated(int dir_fd)
 {
-	AUTO_CLOSE int fd = openat(dir_fd, "cgroup.events", O_RDONLY | O_CLOEXEC);
-	char events[128] = "";
+	char events[128];
+	int err = pseudofile_read(dir_fd, "cgroup.events", events, sizeof(events));
 
 	/* Any other failure, such as running out of descriptors, must not pass for an exit. */
-	if (fd < 0 || read(fd, events, sizeof(events) - 1) < 0)
-		return (errno != ENOENT && errno != ENODEV) || cgroup_fd_is_root(dir_fd);
+	if (err)
+		return (err != -ENOENT && err != -ENODEV) || cgroup_fd_is_root(dir_fd);
 	return !strstr(events, "populated 0");
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "kernel/cgroup.h"
 #include "kernel/mounts.h"
+#include "kernel/pseudofile.h"
 
 static long filesystem_of(const char *path)
 {
@@ -31,11 +32,10 @@ static char *path_join(const char *base, const char *rest)
 
 static bool is_threaded(int dir_fd)
 {
-	AUTO_CLOSE int fd = openat(dir_fd, "cgroup.type", O_RDONLY | O_CLOEXEC);
-	char type[32] = "";
+	char type[32];
 
-	return fd >= 0 && read(fd, type, sizeof(type) - 1) > 0 &&
-	       text_starts_with(type, "threaded");
+	pseudofile_read(dir_fd, "cgroup.type", type, sizeof(type));
+	return text_starts_with(type, "threaded");
 }
 
 static int cgroup_open_path(struct cgroup *group, const char *path)

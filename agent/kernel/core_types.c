@@ -14,8 +14,6 @@ struct extraction {
 	int error;
 };
 
-struct names VECTOR(const char *);
-
 static void btf_release(struct btf **btf)
 {
 	btf__free(*btf);

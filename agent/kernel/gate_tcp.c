@@ -24,7 +24,7 @@ static int tcp_gate_attach(struct gate_tcp_bpf *bpf, const struct gate *gate, in
 	return bpf->links.gate_tcp_lookup ? 0 : -errno;
 }
 
-static int tcp_gate_add(struct gate *gate, const struct netns *netns)
+static int tcp_gate_add(struct gate *gate, const struct netns *netns, struct tcp_gate **tcp)
 {
 	struct tcp_gate added = {
 		.netns = netns->inode, .sink_fd = -1, .diag_fd = -1, .bpf = gate_tcp_bpf__open()
@@ -36,6 +36,7 @@ static int tcp_gate_add(struct gate *gate, const struct netns *netns)
 		return rights_explain_bpf(err, "close the gate");
 	}
 	vector_append(&gate->tcp, added);
+	*tcp = &gate->tcp.items[gate->tcp.count - 1];
 	return 0;
 }
 
@@ -104,13 +105,12 @@ static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum latch
 			bool spare_cookies)
 {
 	AUTO(doorways_free) struct doorways wanted = {};
-	struct tcp_gate *tcp;
+	struct tcp_gate *tcp = tcp_gate_find(gate, netns->inode);
 	int err = 0;
 
 	doorways_plan(&wanted, &gate->watch->listeners, netns->inode, spare_cookies);
-	if (wanted.count && !tcp_gate_find(gate, netns->inode))
-		err = tcp_gate_add(gate, netns);
-	tcp = tcp_gate_find(gate, netns->inode);
+	if (!tcp && wanted.count)
+		err = tcp_gate_add(gate, netns, &tcp);
 	if (!tcp)
 		return err;
 

@@ -9,6 +9,7 @@
 
 #include "base/auto.h"
 #include "base/text.h"
+#include "kernel/pseudofile.h"
 
 /* PROC_PID_INIT_INO: the machine's own PID namespace, from which everything is visible. */
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
@@ -19,11 +20,7 @@
 
 static int proc_read(pid_t pid, const char *file, char *text, size_t size)
 {
-	AUTO_CLOSE int fd = open(phrase("/proc/%d/%s", pid, file).text, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-
-	text[length < 0 ? 0 : length] = '\0';
-	return length < 0 ? -errno : 0;
+	return pseudofile_read(AT_FDCWD, phrase("/proc/%d/%s", pid, file).text, text, size);
 }
 
 static bool process_read(struct process *process, pid_t pid)

@@ -9,7 +9,6 @@
 #include "base/auto.h"
 #include "base/log.h"
 
-#define FOR(verb) (1U << VERB_##verb)
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
 #define FOR_LOOKS (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS))
 

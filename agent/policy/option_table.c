@@ -3,7 +3,6 @@
 
 #include "policy/options.h"
 
-#define FOR(verb) (1U << VERB_##verb)
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN))
 #define FOR_GUARDED (FOR(STOP) | FOR(WAIT) | FOR(SUSPEND))
 #define FOR_DRAINS (FOR_GUARDED | FOR(RUN))

@@ -17,6 +17,9 @@ enum verb {
 	VERBS
 };
 
+/* For sets of verbs. */
+#define FOR(verb) (1U << VERB_##verb)
+
 extern const char *const verb_names[VERBS];
 
 /* -1 if there is none. */

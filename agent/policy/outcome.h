@@ -78,3 +78,8 @@ struct standing {
 	pid_t pid;
 	uint64_t left_ns;
 };
+
+static inline void standing_free(struct standing *standing)
+{
+	free(standing->reason);
+}
