@@ -15,6 +15,7 @@ struct drain {
 	struct gate *gate;
 	struct judge judge;
 	struct escalation escalation;
+	struct snapshot before_loss; /* the latest look, unless requests have just vanished */
 
 	struct event *step;
 	struct event *progress;

@@ -8,6 +8,9 @@
 /* For a packet that passed the hook just before the seal to reach its socket. */
 #define SEAL_TRANSIT_NS (1 * MS_NS)
 
+/* A dying service closes its sockets before its cgroup is empty, and looks can fall in between. */
+#define TEARDOWN_NS (2 * SECOND_NS)
+
 /* Puts the gate and the seal where the phase wants them. */
 static int barriers_set(struct drain *drain, const struct options *options, bool sealed)
 {
@@ -40,6 +43,9 @@ static int look(struct drain *drain)
 
 	*seen = drain->watch->seen;
 	seen->active_ns = MAX(seen->active_ns, gate_arrival_ns(drain->gate));
+	if (!snapshot_lost_requests(&drain->before_loss, seen) ||
+	    seen->taken_ns > drain->before_loss.taken_ns + TEARDOWN_NS)
+		drain->before_loss = *seen;
 	drain->look_since_ns = clock_now_ns();
 	return err;
 }
@@ -83,12 +89,11 @@ static bool service_has_exited(struct drain *drain)
 /* If it left requests unanswered, the report keeps the last look that saw them. */
 static void end_exited(struct drain *drain)
 {
-	struct snapshot *last = &drain->report.seen;
-	uint64_t owed = (uint64_t)last->counts.work[WORK_REQUEST] + last->counts.work[WORK_QUEUED];
-
 	watch_look(drain->watch, clock_now_ns());
-	if (drain->watch->seen.replies - last->replies >= owed)
-		*last = (struct snapshot){};
+	if (snapshot_lost_requests(&drain->before_loss, &drain->watch->seen))
+		drain->report.seen = drain->before_loss;
+	else
+		drain->report.seen = (struct snapshot){};
 	drain->report.exited = true;
 	drain_end_empty(drain, OUTCOME_DRAINED);
 }

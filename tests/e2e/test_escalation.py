@@ -255,3 +255,21 @@ def test_service_that_answers_and_then_exits_has_cut_nothing(box):
     server.stdin.close()
     assert client.socket.recv(1) == b"."
     assert (stop.exits(0).json["exited"], stop.json["cut"]) == (True, [])
+
+
+@pytest.mark.host_only
+def test_request_is_named_as_cut_even_if_looks_fall_between_its_close_and_the_exit(box):
+    server = start_python(box, f"""if True:
+        import os, socket, time
+        listener = socket.create_server({LOCAL})
+        print()
+        client, _ = listener.accept()
+        client.recv(99)
+        os.read(0, 1)
+        client.close()
+        time.sleep(0.3)""")
+    client = Client().send("/")
+    stop = drain(box, "stop", settle="1h").is_held_by("1 request")
+    server.stdin.close()
+    assert client.body() is None
+    assert [cut["kind"] for cut in stop.exits(0).json["cut"]] == ["request"]

@@ -104,6 +104,17 @@ TEST(a_snapshot_keeps_the_oldest_blockers_in_order)
 	assert_int_equal(snapshot_unlisted(&seen), 1000 - BLOCKERS_MAX);
 }
 
+TEST(a_request_is_lost_if_it_is_neither_answered_nor_still_waiting)
+{
+	struct snapshot before = { .replies = 10, .counts.work[WORK_REQUEST] = 3 };
+	struct snapshot after = { .replies = 11, .counts.work[WORK_QUEUED] = 1 };
+
+	assert_true(snapshot_lost_requests(&before, &after));
+	after.replies++;
+	assert_false(snapshot_lost_requests(&before, &after));
+	assert_false(snapshot_lost_requests(&before, &before));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -114,6 +125,7 @@ int main(void)
 		cmocka_unit_test(the_kill_gets_the_rest_of_the_timeout_or_ten_seconds),
 		cmocka_unit_test(a_drain_ends_neither_early_nor_more_than_a_look_late),
 		cmocka_unit_test(a_snapshot_keeps_the_oldest_blockers_in_order),
+		cmocka_unit_test(a_request_is_lost_if_it_is_neither_answered_nor_still_waiting),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
