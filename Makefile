@@ -25,15 +25,18 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude \
 
 AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=build/%.o)
-PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c))
-BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-SKELETONS := $(patsubst %,build/skeleton/%.skel.h,watch gate_tcp gate_unix)
+PROTOCOL_SOURCES := $(wildcard bpf/protocol/*.c)
+PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c)) \
+	$(PROTOCOL_SOURCES)
+BPF_SOURCES := $(wildcard bpf/*.bpf.c) $(PROTOCOL_SOURCES)
+SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks gate_tcp gate_unix)
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard tests/e2e/programs/*.c))
+TEST_SERVERS := build/tests/apps/server build/tests/apps/Server.class
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(wildcard deploy/*.sh tests/*.sh vmtest/*.sh)
 
-.PHONY: all deps demo test test-programs test-unit test-host test-guests bench lint format clean
+.PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -46,12 +49,14 @@ build/%.o: %.c Makefile | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(AGENT_FLAGS) $(HARDENING) $(CFLAGS) -MD -MP -c -o $@ $<
 
-build/bpf/%.bpf.o: bpf/%.bpf.c Makefile
+build/bpf/%.o: bpf/%.c Makefile
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 	$(LLVM_STRIP) -g $@
 
-build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp seek follow seal)
+build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.o,tasks.bpf files.bpf tcp.bpf seek.bpf rules.bpf protocol/debt)
+build/bpf/hooks.bpf.o: $(patsubst %,build/bpf/%.bpf.o,follow announce rules) $(PROTOCOL_SOURCES:%.c=build/%.o)
+build/bpf/watch.bpf.o build/bpf/hooks.bpf.o:
 	$(BPFTOOL) gen object $@ $^
 
 # clang-tidy's analyser follows calls into this generated code, and cannot see libbpf free.
@@ -61,7 +66,7 @@ build/skeleton/%.skel.h: build/bpf/%.bpf.o
 
 build/sanitized/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(AGENT_FLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+	$(CC) $(AGENT_FLAGS) -Ibpf $(SANITIZERS) -MMD -MP -c -o $@ $<
 
 build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sanitized/%.o)
 	@mkdir -p $(@D)
@@ -69,6 +74,17 @@ build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sani
 
 build/tests/e2e/programs/%: build/tests/e2e/programs/%.o $(filter-out %/main.o,$(AGENT_OBJECTS))
 	$(CC) $(CFLAGS) -static -o $@ $^ $(LIBS)
+
+build/tests/apps/server: tests/harness/apps/server.go
+	GOCACHE=$(abspath build/go) CGO_ENABLED=0 go build -o $@ $<
+
+build/tests/apps/Server.class: tests/harness/apps/Server.java
+	javac -Xlint:all -Werror -d $(@D) $<
+
+build/tests/fuzz/talk: tests/fuzz/talk.c $(PURE_SOURCES) $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	$(CLANG) $(AGENT_FLAGS) -Ibpf $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.c,$^) \
+		-ljson-c -levent_core
 
 deps:
 	@deploy/install-deps.sh build test lint
@@ -78,7 +94,7 @@ demo:
 	@$(MAKE) -s -j$$(nproc) all
 	@PYTHONPATH=tests $(PYTHON) tests/bench/demo.py
 
-test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_SERVERS) build/tests/fuzz/talk
 
 test: TIERS := unit host guests
 test-unit: TIERS := unit
@@ -94,12 +110,22 @@ bench:
 	@$(MAKE) -s -j$$(nproc) all
 	@PYTHONPATH=tests $(PYTHON) tests/bench/latency.py
 
+FUZZ_SECONDS ?= 300
+
+fuzz:
+	@deploy/install-deps.sh build test
+	@$(MAKE) -s build/tests/fuzz/talk
+	@PYTHONPATH=tests $(PYTHON) tests/fuzz/seeds.py build/corpus
+	build/tests/fuzz/talk -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus
+
 lint:
 	@deploy/install-deps.sh build lint
 	@$(MAKE) -s $(SKELETONS)
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(MAKE) -s -j$$(nproc) $(addprefix tidy/,$(AGENT_SOURCES) $(BPF_SOURCES))
 	shellcheck $(SCRIPTS)
+	GOCACHE=$(abspath build/go) go vet tests/harness/apps/server.go
+	! gofmt -l tests | grep .
 	$(PYTHON) -m flake8 tests
 
 tidy/agent/%:
@@ -116,4 +142,4 @@ format:
 clean:
 	$(RM) -r build
 
--include $(shell find build -path build/vm -prune -o -name '*.d' -print 2>/dev/null)
+-include $(shell find build \( -path build/vm -o -path build/go \) -prune -o -name '*.d' -print 2>/dev/null)

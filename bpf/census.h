@@ -7,6 +7,15 @@
 /* The number of the look under way, from 1. */
 extern __u64 look;
 
+/* Each run's own. It would take up most of the stack. */
+extern struct finding scratch;
+
+static __always_inline struct finding *finding_new(void)
+{
+	scratch = (struct finding){};
+	return &scratch;
+}
+
 /* A socket in the file table of one of a target's processes. */
 struct holding {
 	__u64 target;
@@ -14,6 +23,7 @@ struct holding {
 	__u64 since_ns; /* when we first saw it busy, unless it is inbound TCP */
 	__u64 stirred_ns; /* Unix: when we last saw bytes on it */
 	struct holder_ref holder;
+	struct found_fd through;
 };
 
 /* By inode. Not socket storage: Linux 7.3 does not trust a sock that is reached from a file. */
@@ -51,17 +61,6 @@ static __always_inline __u64 task_target(struct task_struct *task)
 static __always_inline __u64 sock_birth_target(struct sock *sk)
 {
 	return cgroup_target(BPF_CORE_READ(sk, sk_cgrp_data.cgroup));
-}
-
-static __always_inline void sock_endpoints(struct sock_common *skc, struct endpoint *local,
-					   struct endpoint *peer)
-{
-	*local = endpoint_v4(skc->skc_rcv_saddr, skc->skc_num);
-	*peer = endpoint_v4(skc->skc_daddr, bpf_ntohs(skc->skc_dport));
-	if (bpf_core_field_exists(skc->skc_v6_daddr) && skc->skc_family == AF_INET6) {
-		bpf_core_read(local->addr, sizeof(local->addr), &skc->skc_v6_rcv_saddr);
-		bpf_core_read(peer->addr, sizeof(peer->addr), &skc->skc_v6_daddr);
-	}
 }
 
 /* A listener, or a socket that one accepted: those keep a copy of its backlog limit. */

@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 
 #include "census.h"
+#include "rules.h"
 #include "unix.h"
 
 /* Spares the agent a finding for each of a process's thousands of sockets. */
@@ -17,7 +18,7 @@ struct {
 	__u32 inode;
 } last_netns;
 
-static bool report_netns(struct bpf_iter__task_file *ctx, struct task_struct *task, struct sock *sk,
+static bool report_netns(struct bpf_iter_meta *meta, struct sock *sk, const struct holding *held,
 			 struct finding *found)
 {
 	__u32 inode = BPF_CORE_READ(sk, __sk_common.skc_net.net, ns.inum);
@@ -28,9 +29,8 @@ static bool report_netns(struct bpf_iter__task_file *ctx, struct task_struct *ta
 
 	found->type = FOUND_NETNS;
 	found->netns.inode = inode;
-	found->netns.socket.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
-	found->netns.socket.fd = ctx->fd;
-	if (!report(ctx->meta, found))
+	found->netns.socket = held->through;
+	if (!report(meta, found))
 		return false;
 	last_netns.look = look;
 	last_netns.target = found->target;
@@ -54,7 +54,8 @@ static bool count_upload(struct bpf_iter_meta *meta, struct counts *counts, stru
 	found->work.kind = WORK_UPLOAD;
 	found->work.age_ns = now_ns - held->since_ns;
 	sock_endpoints(&sk->__sk_common, &found->work.local, &found->work.peer);
-	return report_work(meta, counts, found);
+	return target_ignores(found->target, 0, &found->work.peer) ||
+	       report_work(meta, counts, found);
 }
 
 static void holder_note(struct holder_ref *holder, struct task_struct *task, bool is_borrowed)
@@ -94,7 +95,7 @@ int census_files(struct bpf_iter__task_file *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct file *file = ctx->file;
-	struct finding found = {};
+	struct finding *found = finding_new();
 	struct counts *counts;
 	struct socket *socket;
 	struct holding *held;
@@ -104,8 +105,8 @@ int census_files(struct bpf_iter__task_file *ctx)
 
 	if (!task || !file)
 		return 0;
-	found.target = task_target(task);
-	counts = target_counts(found.target);
+	found->target = task_target(task);
+	counts = target_counts(found->target);
 	if (!counts)
 		return 0;
 
@@ -127,26 +128,28 @@ int census_files(struct bpf_iter__task_file *ctx)
 		return 0;
 	}
 	/* Workers share their sockets. */
-	if (held->look == look && held->target == found.target)
+	if (held->look == look && held->target == found->target)
 		return 0;
 
 	listens = sk->__sk_common.skc_state == BPF_TCP_LISTEN;
 	if (listens)
-		holder_note(&held->holder, task, sock_birth_target(sk) != found.target);
+		holder_note(&held->holder, task, sock_birth_target(sk) != found->target);
 	if (sk->sk_type == SOCK_DGRAM) {
 		/* Bound and not connected: a server, not a resolver's query. */
 		counts->blind[BLIND_UDP] +=
 			family != AF_UNIX && sk->__sk_common.skc_num && !sk->__sk_common.skc_dport;
 	} else if (family == AF_UNIX) {
-		done = listens ? count_unix_listener(ctx->meta, counts, sk, held, &found) :
-				 count_unix_connection(ctx->meta, counts, sk, held, &found);
+		done = listens ? count_unix_listener(ctx->meta, counts, sk, held, found) :
+				 count_unix_connection(ctx->meta, counts, sk, held, found);
 	} else if (sk->sk_protocol == IPPROTO_TCP || sk->sk_protocol == IPPROTO_MPTCP) {
-		done = sock_serves(sk) ? report_netns(ctx, task, sk, &found) :
-					 count_upload(ctx->meta, counts, sk, held, &found);
+		held->through.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
+		held->through.fd = ctx->fd;
+		done = sock_serves(sk) ? report_netns(ctx->meta, sk, held, found) :
+					 count_upload(ctx->meta, counts, sk, held, found);
 	}
 
 	if (done) {
-		held->target = found.target;
+		held->target = found->target;
 		held->look = look;
 	}
 	return 0;

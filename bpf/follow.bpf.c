@@ -1,72 +1,200 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Who spoke last. The kernel already counts the bytes that a connection has received, so it is
- * enough to note that count whenever the service sends: anything beyond it is owed a reply.
+ * The two packet hooks. Every connection is followed by who spoke last: the kernel counts the bytes
+ * received, so it is enough to note that count whenever the service sends. Where one of the
+ * followers in protocol/ knows what is being said, its word goes first.
  */
-#include "watch.h"
+#include "rules.h"
+#include "seal.h"
 
-#include "segment.h"
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* Writes that are further apart than this are a stream, not one reply in pieces. */
 #define PAUSE_NS 20000000
+#define SECOND_NS 1000000000ULL
+#define DAY_SECONDS 86400
 
-static bool starts_tls(struct __sk_buff *skb, const struct segment *segment)
+/* False if it has no payload. Only this looks at the headers, which keeps the stack small. */
+static __noinline bool passage_read(struct __sk_buff *skb, const struct tcp_sock *tp,
+				    struct passage *passage)
 {
-	const __be16 handshake_record = bpf_htons(0x1603);
-	__be16 head = 0;
+	struct segment segment;
 
-	bpf_skb_load_bytes(skb, skb->len - segment->payload_bytes, &head, sizeof(head));
-	return head == handshake_record;
+	if (!segment_parse(skb, 0, &segment) || !segment.payload_bytes)
+		return false;
+	passage->offset = skb->len - segment.payload_bytes;
+	passage->bytes = segment.payload_bytes;
+	passage->seq = segment.seq;
+	passage->ack = segment.ack;
+	passage->acked_bytes = tp->bytes_acked;
+	passage->received_bytes = tp->bytes_received;
+	passage->rcv_nxt = tp->rcv_nxt;
+	passage->copied_seq = tp->copied_seq;
+	passage->snd_una = tp->snd_una;
+	passage->snd_nxt = tp->snd_nxt;
+	passage->now_ns = bpf_ktime_get_coarse_ns();
+	return true;
 }
 
-static void reply_begins(struct __sk_buff *skb, const struct segment *segment, struct conn *conn)
+static __noinline enum treatment sock_treatment(struct tcp_sock *tp, const struct rules *rules)
+{
+	struct endpoint local, peer;
+
+	if (!rules->port_count && !rules->peer_count)
+		return TREAT_AUTO;
+	sock_endpoints((struct sock_common *)tp, &local, &peer);
+	return rules_treat(rules, local.port, &peer);
+}
+
+static __always_inline struct talk *talk_get(struct tcp_sock *tp, enum treatment treatment)
+{
+	/* One of several subflows carries only some of the bytes. */
+	if (treatment == TREAT_STREAM ||
+	    (bpf_core_field_exists(tp->is_mptcp) && BPF_CORE_READ_BITFIELD_PROBED(tp, is_mptcp)))
+		return NULL;
+	return bpf_sk_storage_get(&talks, tp, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+}
+
+static void conn_note_speech(struct conn *conn, const struct passage *passage)
+{
+	if (passage->owed) {
+		conn->guessed = false;
+		conn->resumed = false;
+	} else if (conn->segs_seen && passage->now_ns - conn->spoke_ns > PAUSE_NS) {
+		conn->resumed = true;
+	}
+	conn->answered_bytes = passage->received_bytes;
+	conn->spoke_ns = passage->now_ns;
+}
+
+static void conn_note_weight(struct conn *conn, enum weight weight, __u64 now_ns)
+{
+	if (weight == WEIGHT_STREAM)
+		conn->streamed_ns = now_ns;
+	else if (weight != WEIGHT_NONE)
+		conn->worked_ns = now_ns;
+}
+
+static void conn_note_replies(struct conn *conn, __u32 replies, __u32 repeating_port)
 {
 	struct tally *tally = bpf_map_lookup_elem(&tallies, &conn->target);
 
-	/* Neither the server's hello nor the tickets that follow it answer a request. */
-	if (!conn->answered_bytes && starts_tls(skb, segment))
-		conn->doubtful_replies = 2;
-	else if (conn->doubtful_replies)
-		conn->doubtful_replies--;
 	conn->busy_since_ns = 0;
-	conn->resumed = false;
-	if (tally)
-		__sync_fetch_and_add(&tally->replies, 1);
+	if (!tally)
+		return;
+	__sync_fetch_and_add(&tally->replies, replies);
+	if (conn->replied && repeating_port) {
+		tally->repeated_ns = conn->spoke_ns;
+		tally->repeating_port = repeating_port;
+	}
+	conn->replied = true;
 }
 
 SEC("cgroup_skb/egress")
 int follow_replies(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = packet_sock(skb);
-	struct bpf_tcp_sock *tp;
-	struct segment segment;
+	enum weight weight = WEIGHT_UNKNOWN;
+	struct passage passage = {};
+	const struct orders *orders;
+	const struct rules *rules;
+	enum treatment treatment;
+	struct tcp_sock *tp;
 	struct conn *conn;
-	__u64 now_ns;
+	struct talk *talk;
+	__u32 replies = 0;
 
 	conn = sk ? conn_find(sk) : NULL;
-	if (!conn)
-		return PACKET_PASS;
-	tp = bpf_tcp_sock(sk);
-	if (!tp || tp->data_segs_out == conn->segs_seen)
-		return PACKET_PASS;
-	if (!segment_parse(skb, &segment) || !segment.payload_bytes)
+	tp = conn ? bpf_skc_to_tcp_sock(sk) : NULL;
+	if (!tp || tp->data_segs_out == conn->segs_seen || !passage_read(skb, tp, &passage))
 		return PACKET_PASS;
 
 	/* A retransmission answers nothing. */
-	if ((__s32)(segment.seq + segment.payload_bytes - tp->snd_nxt) <= 0) {
+	if (seq_distance(passage.snd_nxt, passage.seq + passage.bytes) <= 0) {
 		if (conn->segs_seen)
 			conn->segs_seen = tp->data_segs_out;
 		return PACKET_PASS;
 	}
-
-	now_ns = bpf_ktime_get_coarse_ns();
-	if (conn->answered_bytes != tp->bytes_received)
-		reply_begins(skb, &segment, conn);
-	else if (conn->segs_seen && now_ns - conn->spoke_ns > PAUSE_NS)
-		conn->resumed = true;
-	conn->answered_bytes = tp->bytes_received;
+	passage.owed = conn->answered_bytes != passage.received_bytes;
+	conn_note_speech(conn, &passage);
 	conn->segs_seen = tp->data_segs_out;
-	conn->spoke_ns = now_ns;
-	target_mark_active(conn->target, now_ns);
+
+	orders = target_orders(conn->target);
+	rules = target_rules(conn->target);
+	if (!orders || !rules)
+		return PACKET_PASS;
+	treatment = sock_treatment(tp, rules);
+	passage.takes_turns = treatment == TREAT_REQUEST_REPLY;
+	passage.announces = orders->announces;
+	if (passage.announces)
+		passage.second_of_day = bpf_ktime_get_tai_ns() / SECOND_NS % DAY_SECONDS;
+
+	talk = talk_get(tp, treatment);
+	if (talk) {
+		replies = talk->replies;
+		weight = talk_say(skb, talk, &passage, rules);
+		replies = talk->replies - replies;
+		conn->goaway_bytes = http2_wants_goaway(talk) ?
+					     passage_written(&passage, talk->out.next_seq) :
+					     0;
+	}
+	conn_note_weight(conn, weight, passage.now_ns);
+	if (weight == WEIGHT_NONE || (weight == WEIGHT_STREAM && !replies) ||
+	    treatment >= TREAT_STREAM)
+		return PACKET_PASS;
+
+	conn->work_bytes = passage_written(&passage, passage.seq + passage.bytes);
+	target_mark_active(conn->target, passage.now_ns);
+
+	if (weight == WEIGHT_UNKNOWN && passage.owed)
+		replies = replies ?: 1;
+	if (replies) {
+		bool could_take_turns =
+			!passage.takes_turns && !(talk && talk->protocol == PROTOCOL_HTTP2);
+
+		conn_note_replies(conn, replies, could_take_turns ? sk->src_port : 0);
+	}
+	return PACKET_PASS;
+}
+
+SEC("cgroup_skb/ingress")
+int follow_requests(struct __sk_buff *skb)
+{
+	struct bpf_sock *sk = packet_sock(skb);
+	struct passage passage = {};
+	const struct orders *orders;
+	const struct rules *rules;
+	enum treatment treatment;
+	struct tcp_sock *tp;
+	enum weight weight;
+	struct conn *conn;
+	struct talk *talk;
+
+	if (!sk || sk->protocol != IPPROTO_TCP)
+		return PACKET_PASS;
+	if (sk->state == BPF_TCP_LISTEN)
+		return seal_bars_connection(skb, sk) ? PACKET_DROP : PACKET_PASS;
+
+	conn = conn_find(sk);
+	tp = conn ? bpf_skc_to_tcp_sock(sk) : NULL;
+	if (!tp || !passage_read(skb, tp, &passage))
+		return PACKET_PASS;
+	orders = target_orders(conn->target);
+	rules = target_rules(conn->target);
+	if (!orders || !rules)
+		return PACKET_PASS;
+
+	treatment = sock_treatment(tp, rules);
+	passage.owed = conn_owes_reply(conn, passage.received_bytes, sk->state);
+	passage.takes_turns = treatment == TREAT_REQUEST_REPLY;
+	passage.announces = orders->announces;
+	talk = talk_get(tp, treatment);
+	if (orders->draining && seal_bars_request(skb, conn, talk, orders, &passage))
+		return PACKET_DROP;
+
+	weight = talk_hear(skb, talk, &passage, rules);
+	conn_note_weight(conn, weight, passage.now_ns);
+	if (weight == WEIGHT_WORK && treatment != TREAT_IGNORE)
+		target_mark_active(conn->target, passage.now_ns);
 	return PACKET_PASS;
 }

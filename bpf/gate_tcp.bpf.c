@@ -58,7 +58,7 @@ int gate_note_insider(struct __sk_buff *skb)
 	struct bpf_sock *sk = skb->sk;
 	struct segment segment;
 
-	if (sk && sk->state == BPF_TCP_SYN_SENT && segment_parse(skb, &segment)) {
+	if (sk && sk->state == BPF_TCP_SYN_SENT && segment_parse(skb, 0, &segment)) {
 		struct attempt attempt = { segment.source, segment.dest };
 		__u64 expires_ns = bpf_ktime_get_ns() + INSIDER_PASS_NS;
 

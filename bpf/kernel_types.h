@@ -182,6 +182,14 @@ struct sock_reuseport {
 	unsigned int synq_overflow_ts;
 };
 
+struct net_device {
+	int ifindex;
+};
+
+struct dst_entry {
+	struct net_device *dev;
+};
+
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
@@ -191,6 +199,7 @@ struct sock {
 	__u16 sk_protocol;
 	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
+	struct dst_entry *sk_dst_cache;
 	struct socket *sk_socket;
 	struct sock_cgroup_data sk_cgrp_data;
 	struct sock_reuseport *sk_reuseport_cb;
@@ -216,6 +225,7 @@ struct tcp_options_received {
 
 struct tcp_sock {
 	__u64 bytes_received;
+	__u64 bytes_acked;
 	__u32 rcv_nxt;
 	__u32 copied_seq;
 	__u32 data_segs_out;
@@ -224,6 +234,8 @@ struct tcp_sock {
 	__u32 snd_wl1;
 	__u32 write_seq;
 	__u32 lsndtime;
+	__u32 srtt_us;
+	bool is_mptcp;
 	struct tcp_options_received rx_opt;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The TCP header of a packet at a cgroup hook, where the data starts at the IP header. */
+/* The TCP header of a packet whose IP header is at `start`, which is 0 at a cgroup hook. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -18,41 +18,51 @@
 #define PACKET_DROP 0
 #define PACKET_PASS 1
 
+#define IPV4_FRAGMENT_OFFSET 0x1fff
 #define IPV6_EXTENSIONS_MAX 4
 
 struct segment {
 	struct endpoint source;
 	struct endpoint dest;
+	__u32 tcp_offset;
 	__u32 seq;
+	__u32 ack;
 	__u32 payload_bytes;
 	bool opens; /* SYN without ACK */
 };
 
 /* These two return the offset of the TCP header, or 0. */
-static __always_inline __u32 segment_parse_v4(struct __sk_buff *skb, struct segment *segment)
+static __always_inline __u32 segment_parse_v4(struct __sk_buff *skb, __u32 start,
+					      struct segment *segment)
 {
 	struct iphdr ip;
 
-	if (bpf_skb_load_bytes(skb, 0, &ip, sizeof(ip)) || ip.protocol != IPPROTO_TCP)
+	if (bpf_skb_load_bytes(skb, start, &ip, sizeof(ip)) || ip.protocol != IPPROTO_TCP ||
+	    ip.frag_off & bpf_htons(IPV4_FRAGMENT_OFFSET))
 		return 0;
 	segment->source = endpoint_v4(ip.saddr, 0);
 	segment->dest = endpoint_v4(ip.daddr, 0);
-	return ip.ihl * 4;
+	return start + ip.ihl * 4;
 }
 
-static __always_inline __u32 segment_parse_v6(struct __sk_buff *skb, struct segment *segment)
+static __always_inline __u32 segment_parse_v6(struct __sk_buff *skb, __u32 start,
+					      struct segment *segment)
 {
 	struct ipv6_opt_hdr extension;
-	__u32 offset = sizeof(struct ipv6hdr);
+	__u32 offset = start + sizeof(struct ipv6hdr);
 	struct ipv6hdr ip;
 
-	if (bpf_skb_load_bytes(skb, 0, &ip, sizeof(ip)))
+	if (bpf_skb_load_bytes(skb, start, &ip, sizeof(ip)))
 		return 0;
 	__builtin_memcpy(segment->source.addr, &ip.saddr, sizeof(ip.saddr));
 	__builtin_memcpy(segment->dest.addr, &ip.daddr, sizeof(ip.daddr));
 
 	extension.nexthdr = ip.nexthdr;
 	for (int i = 0; i < IPV6_EXTENSIONS_MAX && extension.nexthdr != IPPROTO_TCP; i++) {
+		/* Anything else is a tunnel's packet, with ours somewhere inside. */
+		if (extension.nexthdr != IPPROTO_HOPOPTS && extension.nexthdr != IPPROTO_ROUTING &&
+		    extension.nexthdr != IPPROTO_DSTOPTS)
+			return 0;
 		if (bpf_skb_load_bytes(skb, offset, &extension, sizeof(extension)))
 			return 0;
 		offset += (extension.hdrlen + 1) * 8;
@@ -60,17 +70,21 @@ static __always_inline __u32 segment_parse_v6(struct __sk_buff *skb, struct segm
 	return extension.nexthdr == IPPROTO_TCP ? offset : 0;
 }
 
-static __always_inline bool segment_parse(struct __sk_buff *skb, struct segment *segment)
+static __always_inline bool segment_parse(struct __sk_buff *skb, __u32 start,
+					  struct segment *segment)
 {
-	__u32 offset = skb->protocol == bpf_htons(ETH_P_IP) ? segment_parse_v4(skb, segment) :
-							      segment_parse_v6(skb, segment);
+	__u32 offset = skb->protocol == bpf_htons(ETH_P_IP) ?
+			       segment_parse_v4(skb, start, segment) :
+			       segment_parse_v6(skb, start, segment);
 	struct tcphdr tcp;
 
 	if (!offset || bpf_skb_load_bytes(skb, offset, &tcp, sizeof(tcp)))
 		return false;
 	segment->source.port = bpf_ntohs(tcp.source);
 	segment->dest.port = bpf_ntohs(tcp.dest);
+	segment->tcp_offset = offset;
 	segment->seq = bpf_ntohl(tcp.seq);
+	segment->ack = bpf_ntohl(tcp.ack_seq);
 	segment->payload_bytes = skb->len - offset - tcp.doff * 4;
 	segment->opens = tcp.syn && !tcp.ack;
 	return true;

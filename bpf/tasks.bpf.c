@@ -13,6 +13,7 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 __u64 look;
+struct finding scratch;
 
 /* By syscall number. The agent fills it, since its libc knows this architecture's numbers. */
 const volatile __u8 syscall_classes[SYSCALLS_MAX];
@@ -143,7 +144,7 @@ SEC("iter/task")
 int census_tasks(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
-	struct finding found = {};
+	struct finding *found = finding_new();
 	struct counts *counts;
 	bool is_leader;
 
@@ -152,20 +153,20 @@ int census_tasks(struct bpf_iter__task *ctx)
 		bpf_for_each_map_elem(&holdings, holding_expire, NULL, 0);
 	if (!task || task->flags & PF_KTHREAD)
 		return 0;
-	found.target = task_target(task);
-	counts = target_counts(found.target);
+	found->target = task_target(task);
+	counts = target_counts(found->target);
 	if (!counts)
 		return 0;
 
 	is_leader = task->pid == task->tgid;
 	if (task->tgid != (int)(bpf_get_current_pid_tgid() >> 32)) {
 		if (is_leader) {
-			found.type = FOUND_PROCESS;
-			found.process.pid = pid_for_agent(BPF_CORE_READ(task, thread_pid));
-			if (!report(ctx->meta, &found))
+			found->type = FOUND_PROCESS;
+			found->process.pid = pid_for_agent(BPF_CORE_READ(task, thread_pid));
+			if (!report(ctx->meta, found))
 				return 0;
 		}
-		if (thread_works(task, &found.work) && !report_work(ctx->meta, counts, &found))
+		if (thread_works(task, &found->work) && !report_work(ctx->meta, counts, found))
 			return 0;
 	}
 	counts->processes += is_leader;

@@ -4,19 +4,11 @@
  * under its lock. It also meets those that no file leads to: handshakes, the accept queue, and
  * closed sockets that are still sending.
  */
+#include "connection.h"
 #include "ownership.h"
 
 /* A listener renews its overflow stamp once a second; the rest is for the clients' ACKs. */
 #define COOKIE_WINDOW_NS 3000000000ULL
-
-const volatile __u64 jiffy_ns;
-
-static __u64 jiffies_ago_ns(__u32 stamp)
-{
-	__s32 ago = (__s32)((__u32)bpf_jiffies64() - stamp);
-
-	return ago > 0 ? ago * jiffy_ns : 0;
-}
 
 /* Asks the agent to put the packet hooks on that cgroup too. */
 static bool report_origin(struct bpf_iter_meta *meta, struct sock *sk, __u64 origin,
@@ -77,71 +69,80 @@ static bool report_listener(struct bpf_iter_meta *meta, struct tcp_sock *tp,
 	return report(meta, found);
 }
 
-/*
- * For bytes that went out unseen by the hook: before we came, or where it cannot be attached. When
- * both sides spoke in one jiffy, the last window update tells whether the client's latest segment
- * was a bare ACK, which means that it has had a reply.
- */
-static void conn_guess(struct conn *conn, struct tcp_sock *tp)
+/* Asks the agent to edit on the interface that its packets leave by, too. */
+static bool report_route(struct bpf_iter_meta *meta, struct sock *sk, struct finding *found)
 {
-	__u32 heard = ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime;
-	__s32 client_lead = (__s32)(heard - tp->lsndtime);
-	bool owed = client_lead > 0 || (client_lead == 0 && tp->snd_wl1 != tp->rcv_nxt);
+	static __u64 last_look, last_target, last_route;
+	__u32 netns = BPF_CORE_READ(sk, __sk_common.skc_net.net, ns.inum);
+	__u32 ifindex = BPF_CORE_READ(sk, sk_dst_cache, dev, ifindex);
+	__u64 route = (__u64)netns << 32 | ifindex;
 
-	conn->answered_bytes = owed ? 0 : tp->bytes_received;
-	conn->segs_seen = tp->data_segs_out;
-	conn->busy_since_ns = 0;
-	conn->doubtful_replies = 1;
-	target_mark_active(conn->target, bpf_ktime_get_ns() - jiffies_ago_ns(tp->lsndtime));
+	if (!ifindex || (last_look == look && last_target == found->target && last_route == route))
+		return true;
+	found->type = FOUND_ROUTE;
+	found->route = (struct found_route){ netns, ifindex };
+	if (!report(meta, found))
+		return false;
+	last_look = look;
+	last_target = found->target;
+	last_route = route;
+	return true;
 }
 
-/* WORK_KINDS if it is quiet. */
-static enum work_kind conn_work(const struct conn *conn, struct tcp_sock *tp)
+static bool report_boundary(struct bpf_iter_meta *meta, const struct conn *conn,
+			    struct tcp_sock *tp, struct finding *found)
 {
-	struct sock *sk = (struct sock *)tp;
-	__u32 state = sk->__sk_common.skc_state;
-	bool sent_fin = state != BPF_TCP_ESTABLISHED && state != BPF_TCP_CLOSE_WAIT &&
-			state != BPF_TCP_SYN_RECV;
+	struct holding *held;
 
-	if (!sk->sk_socket && !sent_fin)
-		return WORK_QUEUED;
-	if (!sent_fin && (conn_owes_reply(conn, tp->bytes_received, state) ||
-			  (__s32)(tp->rcv_nxt - tp->copied_seq) > tcp_got_fin(state)))
-		return WORK_REQUEST;
-	return tp->write_seq - tp->snd_una > sent_fin ? WORK_RESPONSE : WORK_KINDS;
+	if (!conn->goaway_bytes || tcp_has_sent_fin(tp) ||
+	    conn->goaway_bytes != tp->bytes_acked + (tp->write_seq - tp->snd_una))
+		return true;
+	held = sock_holding((struct sock *)tp);
+	if (!held)
+		return true;
+	found->type = FOUND_BOUNDARY;
+	found->boundary = held->through;
+	return report(meta, found);
 }
 
 static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, struct conn *conn,
 			     struct tcp_sock *tp, struct finding *found)
 {
+	enum treatment treatment =
+		rules_treat(target_rules(conn->target), found->work.local.port, &found->work.peer);
 	const struct orders *orders = target_orders(conn->target);
-	__u32 heard = ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime;
-	bool has_file = ((struct sock *)tp)->sk_socket;
+	struct standing standing = { .kind = WORK_KINDS };
+	struct sock *sk = (struct sock *)tp;
 	__u64 now_ns = bpf_ktime_get_ns();
-	enum work_kind kind;
-	bool unverified;
 
-	if (conn->segs_seen != tp->data_segs_out)
+	if (!orders)
+		return;
+	if (conn->segs_seen != tp->data_segs_out) {
 		conn_guess(conn, tp);
-	kind = conn_work(conn, tp);
-	if (kind == WORK_KINDS && has_file && orders && conn->resumed &&
-	    now_ns - conn->spoke_ns < orders->streaming_ns)
-		kind = WORK_RESPONSE;
-	unverified = kind == WORK_KINDS && conn->doubtful_replies && has_file;
-	if (unverified && orders && orders->unverified_holds)
-		kind = WORK_UNVERIFIED;
+		if (treatment < TREAT_STREAM)
+			target_mark_active(conn->target, now_ns - jiffies_ago_ns(tp->lsndtime));
+	}
+	if (treatment != TREAT_IGNORE)
+		conn_judge(&standing, conn, tp, orders, treatment);
+	if (orders->announces &&
+	    !(report_route(meta, sk, found) && report_boundary(meta, conn, tp, found)))
+		return;
 
-	if (kind == WORK_KINDS) {
+	if (standing.kind == WORK_KINDS && !standing.is_stream) {
 		conn->busy_since_ns = 0;
 	} else {
-		conn->busy_since_ns = conn->busy_since_ns ?: now_ns - jiffies_ago_ns(heard);
-		found->work.kind = kind;
+		conn->busy_since_ns = conn->busy_since_ns ?: now_ns - jiffies_ago_ns(tcp_heard(tp));
 		found->work.age_ns = now_ns - conn->busy_since_ns;
-		if (!report_work(meta, counts, found))
+		found->work.count = standing.count;
+		found->work.kind = standing.is_stream ? WORK_STREAM : standing.kind;
+		found->type = FOUND_LOOSE_STREAM;
+		if (standing.kind == WORK_KINDS ? !report(meta, found) :
+						  !report_work(meta, counts, found))
 			return;
 	}
-	counts->blind[BLIND_TCP] += unverified;
-	counts->connections += has_file || kind == WORK_QUEUED;
+	counts->streams += standing.is_stream;
+	counts->blind[BLIND_TCP] += standing.unverified;
+	counts->connections += sk->sk_socket || !tcp_has_sent_fin(tp);
 }
 
 /* It will complete whatever the gate does. TCP_DEFER_ACCEPT keeps silent clients here too. */
@@ -159,7 +160,7 @@ static void count_handshake(struct bpf_iter_meta *meta, struct tcp_request_sock 
 	if (request->snt_synack)
 		found->work.age_ns = bpf_ktime_get_ns() - request->snt_synack * 1000;
 	counts = target_counts(found->target);
-	if (counts)
+	if (counts && !target_ignores(found->target, found->work.local.port, &found->work.peer))
 		report_work(meta, counts, found);
 }
 
@@ -168,7 +169,7 @@ int census_tcp(struct bpf_iter__tcp *ctx)
 {
 	struct sock_common *skc = ctx->sk_common;
 	struct tcp_request_sock *request;
-	struct finding found = {};
+	struct finding *found = finding_new();
 	struct lineage lineage;
 	struct counts *counts;
 	struct tcp_sock *tp;
@@ -177,11 +178,11 @@ int census_tcp(struct bpf_iter__tcp *ctx)
 
 	if (!skc || skc->skc_state == BPF_TCP_TIME_WAIT)
 		return 0;
-	sock_endpoints(skc, &found.work.local, &found.work.peer);
+	sock_endpoints(skc, &found->work.local, &found->work.peer);
 
 	request = bpf_skc_to_tcp_request_sock(skc);
 	if (request) {
-		count_handshake(ctx->meta, request, &found);
+		count_handshake(ctx->meta, request, found);
 		return 0;
 	}
 	tp = bpf_skc_to_tcp_sock(skc);
@@ -189,29 +190,29 @@ int census_tcp(struct bpf_iter__tcp *ctx)
 		return 0;
 
 	listens = skc->skc_state == BPF_TCP_LISTEN;
-	sock_lineage((struct sock *)tp, &found.work.local, &lineage);
+	sock_lineage((struct sock *)tp, &found->work.local, &lineage);
 	conn = conn_claim(tp, &lineage);
 	counts = conn ? target_counts(conn->target) : NULL;
 	if (!counts) {
 		if (listens && BPF_CORE_READ_BITFIELD_PROBED(skc, skc_reuseport))
-			report_listener(ctx->meta, tp, &lineage, &found);
+			report_listener(ctx->meta, tp, &lineage, found);
 		return 0;
 	}
-	found.target = conn->target;
-	if (!report_origin(ctx->meta, (struct sock *)tp, lineage.cgroup_id, &found))
+	found->target = conn->target;
+	if (!report_origin(ctx->meta, (struct sock *)tp, lineage.cgroup_id, found))
 		return 0;
 
 	if (!listens) {
-		count_connection(ctx->meta, counts, conn, tp, &found);
+		count_connection(ctx->meta, counts, conn, tp, found);
 		return 0;
 	}
-	if (bpf_map_update_elem(&lineages, &lineage, &found.target, BPF_ANY))
+	if (bpf_map_update_elem(&lineages, &lineage, &found->target, BPF_ANY))
 		counts->lost++;
 	/* A client that was sent a cookie leaves no trace here, yet believes it is connected. */
-	if (report_listener(ctx->meta, tp, &lineage, &found) &&
-	    listener_awaits_cookies(tp, found.target)) {
-		found.work = (struct found_work){ .kind = WORK_HANDSHAKE, .local = lineage.local };
-		report_work(ctx->meta, counts, &found);
+	if (report_listener(ctx->meta, tp, &lineage, found) &&
+	    listener_awaits_cookies(tp, found->target)) {
+		found->work = (struct found_work){ .kind = WORK_HANDSHAKE, .local = lineage.local };
+		report_work(ctx->meta, counts, found);
 	}
 	return 0;
 }

@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The maps of the watch object. It is linked from three iterators that take a census (tasks,
- * files, tcp, in that order) and two packet hooks (follow, seal). One copy serves every target.
+ * The maps that two objects share: watch, whose three iterators take a census (tasks, files, tcp,
+ * in that order), and hooks, which sees the packets. One copy serves every target.
  */
 #pragma once
 
 #include "kernel_types.h"
 
+#include "abi/conn.h"
 #include "abi/watch.h"
-
-/* Kept on each TCP socket that a target serves on. A listener hands its copy down. */
-struct conn {
-	__u64 target; /* 0: turned out to be somebody else's */
-	__u64 answered_bytes; /* tcp_sock.bytes_received when the service last spoke */
-	__u64 spoke_ns;
-	__u64 busy_since_ns;
-	__u64 missed_look; /* the look that first found it open, but not in the target's hands */
-	__u32 segs_seen; /* tcp_sock.data_segs_out, as far as answered_bytes accounts for it */
-	__u8 doubtful_replies; /* it is unverified until the hook has seen this many more */
-	bool resumed; /* the service last spoke after a pause, with no new request */
-};
+#include "protocol/talk.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
@@ -27,6 +17,14 @@ struct {
 	__type(key, int);
 	__type(value, struct conn);
 } conns SEC(".maps") __weak;
+
+/* Ten times the size, so a connection gets it with its first payload. */
+struct {
+	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct talk);
+} talks SEC(".maps") __weak;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -54,6 +52,11 @@ static __always_inline struct conn *conn_create(void *sk)
 	return bpf_sk_storage_get(&conns, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 }
 
+static __always_inline struct talk *talk_find(void *sk)
+{
+	return bpf_sk_storage_get(&talks, sk, NULL, 0);
+}
+
 static __always_inline struct orders *target_orders(__u64 target)
 {
 	return bpf_map_lookup_elem(&targets, &target);
@@ -66,6 +69,17 @@ static __always_inline void target_mark_active(__u64 target, __u64 when_ns)
 	/* With a coarse clock this dirties the shared line once a tick, not once a packet. */
 	if (tally && tally->active_ns < when_ns)
 		tally->active_ns = when_ns;
+}
+
+static __always_inline void sock_endpoints(struct sock_common *skc, struct endpoint *local,
+					   struct endpoint *peer)
+{
+	*local = endpoint_v4(skc->skc_rcv_saddr, skc->skc_num);
+	*peer = endpoint_v4(skc->skc_daddr, bpf_ntohs(skc->skc_dport));
+	if (bpf_core_field_exists(skc->skc_v6_daddr) && skc->skc_family == AF_INET6) {
+		bpf_core_read(local->addr, sizeof(local->addr), &skc->skc_v6_rcv_saddr);
+		bpf_core_read(peer->addr, sizeof(peer->addr), &skc->skc_v6_daddr);
+	}
 }
 
 /* A FIN takes up a sequence number, and the kernel counts it as a received byte. */

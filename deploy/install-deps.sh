@@ -7,8 +7,10 @@ declare -A sets=(
 		libevent-dev libjson-c-dev'
 	[demo]='python3 nginx'
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
-		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils'
-	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8'
+		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils golang-go default-jdk-headless
+		haproxy hey wrk curl nghttp2-client python3-grpcio ethtool nftables iptables strace procps
+		libclang-rt-16-dev'
+	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
 
 missing=()
@@ -41,6 +43,6 @@ fi
 
 for package in "${missing[@]}"; do
 	case $package in
-	nginx | php*-fpm) "${as_root[@]}" update-rc.d "$package" disable ;;
+	nginx | haproxy | php*-fpm) "${as_root[@]}" update-rc.d "$package" disable ;;
 	esac
 done

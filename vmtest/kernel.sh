@@ -45,7 +45,7 @@ cp "$here/init.sh" "$root/init"
 
 order=100
 modprobe -d "$dir" -S "$(ls "$dir/lib/modules")" --show-depends -a \
-	virtio_pci virtio_rng 9pnet_virtio 9p overlay veth fuse tcp_diag |
+	virtio_pci virtio_rng 9pnet_virtio 9p overlay veth fuse tcp_diag sch_ingress cls_bpf cls_u32 |
 	awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
 	while read -r module; do
 		order=$((order + 1))

@@ -22,7 +22,7 @@ static int check_census(void)
 {
 	AUTO(observer_close) struct observer *observer = NULL;
 
-	return observer_open(&observer);
+	return observer_open(&observer, OBSERVER_FOLLOWS);
 }
 
 static const struct {

@@ -70,7 +70,8 @@ int verb_drain(struct invocation *call)
 		return complain(EXIT_ERROR);
 	if (target_guard(&group, &call->options))
 		return complain(EXIT_USAGE);
-	if (rights_check_capabilities(call->options.verb) || observer_open(&observer))
+	if (rights_check_capabilities(call->options.verb) ||
+	    observer_open(&observer, OBSERVER_FOLLOWS))
 		return complain(EXIT_ERROR);
 	return drain_to_end(call, observer, &group, interrupts_fd);
 }

@@ -42,7 +42,7 @@ static int above_check(const struct cgroup *group, const struct options *options
 	AUTO(observer_close) struct observer *observer = NULL;
 	AUTO(watch_close) struct watch *watch = NULL;
 	AUTO(standing_free) struct standing standing = {};
-	int gated = observer_open(&observer);
+	int gated = observer_open(&observer, OBSERVER_LOOKS);
 
 	gated = gated ?: watch_open(&watch, observer, group, options);
 	gated = gated ?: watch_look(watch, 0);

@@ -141,7 +141,7 @@ static int runner_prepare(struct runner *runner)
 	AUTO(cgroup_close) struct cgroup own = {};
 	int err = rights_check_capabilities(VERB_RUN);
 
-	err = err ?: observer_open(&runner->observer);
+	err = err ?: observer_open(&runner->observer, OBSERVER_FOLLOWS);
 	err = err ?: gate_probe_tcp();
 	err = err ?: may_leave ? statedir_prepare_pins() : statedir_prepare();
 	err = err ?: cgroup_open_by_pid(&own, getpid());

@@ -15,8 +15,8 @@ int verb_status(struct invocation *call)
 	AUTO(standing_free) struct standing standing = { .state = STATE_SERVING };
 
 	if (target_open(&group, options) || rights_check_capabilities(VERB_STATUS) ||
-	    observer_open(&observer) || watch_open(&watch, observer, &group, options) ||
-	    watch_look(watch, 0))
+	    observer_open(&observer, OBSERVER_LOOKS) ||
+	    watch_open(&watch, observer, &group, options) || watch_look(watch, 0))
 		return complain(EXIT_ERROR);
 
 	if (!cgroup_fd_is_populated(group.dir_fd))

@@ -59,6 +59,7 @@ static void drain_detach(struct drain *drain)
 	event_release(&drain->emptied);
 	fd_close(&drain->events_fd);
 	gate_free(&drain->gate);
+	announcer_free(&drain->announcer);
 	/* The watch may have other users, and the seal must not outlast us. */
 	if (drain->watch) {
 		drain->watch->orders = (struct orders){};
@@ -138,7 +139,7 @@ int drain_obey(struct drain *drain, const struct options *options, uint64_t aske
 		err = statedir_prepare_pins();
 	if (!err && is_first)
 		err = drain_attach(drain, options);
-	err = err ?: waiting_begin(drain, options);
+	err = err ?: waiting_begin(drain, options, asked_ns);
 	if (err) {
 		if (is_first)
 			drain_detach(drain);
@@ -199,6 +200,7 @@ void drain_end(struct drain *drain, enum outcome outcome)
 {
 	drain_detach(drain);
 	drain_report(drain);
+	snapshot_count_loose_streams(&drain->report.seen);
 	drain->report.phase = PHASE_ENDED;
 	drain->report.outcome = outcome;
 	drain_notify(drain, EVENT_ENDED);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Shared by drain.c, which has the life cycle, and the two halves of the sequence. */
+/* Shared by drain.c, which has the life cycle, and the parts of the sequence. */
 #pragma once
 
 #include "base/timer.h"
 #include "drain/drain.h"
 #include "drain/escalation.h"
+#include "kernel/announcer.h"
 #include "kernel/gate.h"
 #include "policy/judge.h"
 
@@ -13,6 +14,7 @@ struct drain {
 	struct drain_report report;
 	struct watch *watch;
 	struct gate *gate;
+	struct announcer *announcer; /* NULL: clients are told nothing */
 	struct judge judge;
 	struct escalation escalation;
 	struct snapshot before_loss; /* the latest look, unless requests have just vanished */
@@ -26,8 +28,11 @@ struct drain {
 	uint64_t look_since_ns; /* an older look will not do for the next step */
 	uint64_t signalled_ns;
 	uint64_t kill_ns;
+	uint64_t goaway_due_ns;
+	uint64_t goaway_gap_ns;
 	bool has_caller_inside;
 	bool leak_told;
+	bool unannounced_told;
 };
 
 static inline enum latch closed_latch(const struct options *options)
@@ -43,8 +48,12 @@ void drain_end_empty(struct drain *drain, enum outcome outcome);
 void drain_fail(struct drain *drain);
 
 /* waiting.c: WAITING and SEALED. */
-int waiting_begin(struct drain *drain, const struct options *options);
+int waiting_begin(struct drain *drain, const struct options *options, uint64_t asked_ns);
 void waiting_step(struct drain *drain);
+
+/* farewell.c: at the start of the wait, and after each look. The caller sends the orders. */
+void farewell_begin(struct drain *drain, const struct options *options);
+void farewell_step(struct drain *drain);
 
 /* stopping.c: SIGNALLED and KILLED. */
 void stopping_begin(struct drain *drain);

@@ -35,7 +35,7 @@ static int look(struct drain *drain)
 
 	/* Out of time, settling can no longer tell a stream from a reply that has ended. */
 	if (drain->report.options && clock_now_ns() >= drain->judge.deadline_ns) {
-		drain->watch->orders.streaming_ns = drain->judge.settle_ns;
+		drain->watch->orders.pause_ns = drain->judge.settle_ns;
 		drain->look_since_ns = clock_now_ns();
 		watch_send_orders(drain->watch);
 	}
@@ -50,15 +50,20 @@ static int look(struct drain *drain)
 	return err;
 }
 
-int waiting_begin(struct drain *drain, const struct options *options)
+int waiting_begin(struct drain *drain, const struct options *options, uint64_t asked_ns)
 {
-	int err = 0;
+	int err = watch_configure(drain->watch, options, asked_ns);
 
-	watch_configure(drain->watch, options);
 	drain->look_since_ns = clock_now_ns();
-	if (!drain->report.options)
-		err = watch_send_orders(drain->watch) ?: look(drain);
+	if (!err && !drain->report.options)
+		err = look(drain);
 	err = err ?: barriers_set(drain, options, false);
+	/* After the gate, or a client that is told to leave would come straight back. */
+	if (!err) {
+		farewell_begin(drain, options);
+		drain->watch->orders.draining = true;
+		err = watch_send_orders(drain->watch);
+	}
 
 	/* Connections may have come in between that look and the gate. */
 	drain->look_since_ns = clock_now_ns();
@@ -160,5 +165,6 @@ void waiting_step(struct drain *drain)
 		drain->leak_told = true;
 		drain_notify(drain, EVENT_GATE_LEAKS);
 	}
+	farewell_step(drain);
 	act(drain, judge_look(&drain->judge, &drain->report.seen));
 }

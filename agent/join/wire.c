@@ -118,10 +118,29 @@ struct json_object *request_from_options(const struct options *options)
 	json_set_flag(request, "in_pod", options->in_pod);
 	given = json_set_object(request, "options");
 	for (int id = 0; id < OPTIONS; id++)
-		if (options->given[id])
+		if (options->given[id] && option_specs[id].type != TYPE_LIST)
 			json_object_object_add(given, option_specs[id].name,
 					       must(json_object_new_string(options->given[id])));
+	for (size_t i = 0; i < options->listed_count; i++) {
+		const char *name = option_specs[options->listed[i].id].name;
+
+		json_object_array_add(json_get(given, name) ?: json_set_list(given, name),
+				      must(json_object_new_string(options->listed[i].text)));
+	}
 	return request;
+}
+
+static int option_take(struct options *options, enum option_id id, struct json_object *value)
+{
+	int err = 0;
+
+	if (!json_object_is_type(value, json_type_array))
+		return options_set(options, id, json_object_get_string(value) ?: "");
+	for (size_t i = 0; i < json_object_array_length(value) && !err; i++)
+		err = options_set(options, id,
+				  json_object_get_string(json_object_array_get_idx(value, i)) ?:
+												"");
+	return err;
 }
 
 int request_to_options(struct json_object *request, struct options *options)
@@ -141,7 +160,7 @@ int request_to_options(struct json_object *request, struct options *options)
 		if (id < 0)
 			return fail(-EPROTO, "the ebbtide that is draining it does not know --%s",
 				    name);
-		err = err ?: options_set(options, id, json_object_get_string(value) ?: "");
+		err = err ?: option_take(options, id, value);
 	}
 	return err ?: options_complete(options);
 }

@@ -70,8 +70,14 @@ static void finding_file(struct census *census, const struct finding *found)
 		netns_remember(census, watch, &found->netns);
 	else if (watch && found->type == FOUND_ORIGIN)
 		watch_follow_origin(watch, found->origin.cgroup_id);
+	else if (watch && found->type == FOUND_ROUTE)
+		vector_append(&watch->routes, found->route);
+	else if (watch && found->type == FOUND_BOUNDARY)
+		vector_append(&watch->boundaries, found->boundary);
 	else if (watch && found->type == FOUND_WORK)
 		snapshot_add_blocker(&watch->seen, &found->work);
+	else if (watch && found->type == FOUND_LOOSE_STREAM)
+		snapshot_add_loose_stream(&watch->seen, &found->work);
 }
 
 static int iterator_drain(struct census *census, int iterator)
@@ -134,6 +140,8 @@ static void tally_read(struct watch *watch)
 		seen->incomplete = "its counts cannot be read";
 	seen->active_ns = tally.active_ns;
 	seen->replies = tally.replies;
+	seen->repeated_ns = tally.repeated_ns;
+	seen->repeating_port = tally.repeating_port;
 	if (tally.look == bpf->bss->look)
 		seen->counts = tally.counts;
 
@@ -155,6 +163,8 @@ static int census_take(struct observer *observer)
 	vector_each(watch, &observer->watches) {
 		(*watch)->seen = (struct snapshot){ .taken_ns = began_ns };
 		(*watch)->listeners.count = 0;
+		(*watch)->routes.count = 0;
+		(*watch)->boundaries.count = 0;
 	}
 
 	err = census_tasks(&census);

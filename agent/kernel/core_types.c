@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "kernel/core_types.h"
 
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -90,28 +92,69 @@ static void structs_copy(struct extraction *job, const struct btf *wanted)
 	}
 }
 
-int core_types_extract(const struct btf *wanted)
+static int types_write(int fd, const struct btf *kernel, const struct btf *wanted)
 {
-	AUTO(btf_release) struct btf *kernel = btf__load_vmlinux_btf();
-	AUTO(btf_release) struct btf *copy = NULL;
-	AUTO_FREE __u32 *copy_ids = NULL;
-	AUTO_CLOSE int fd = -1;
-	struct extraction job;
+	AUTO(btf_release) struct btf *copy = must(btf__new_empty());
+	AUTO_FREE __u32 *copy_ids = must(calloc(btf__type_cnt(kernel), sizeof(*copy_ids)));
+	struct extraction job = { kernel, copy, copy_ids, 0 };
 	const void *raw;
 	__u32 size;
 
-	if (!kernel)
-		return -errno;
-	copy = must(btf__new_empty());
-	copy_ids = must(calloc(btf__type_cnt(kernel), sizeof(*copy_ids)));
-	job = (struct extraction){ kernel, copy, copy_ids, 0 };
 	structs_copy(&job, wanted);
 	if (job.error)
 		return job.error;
-
 	raw = must((void *)btf__raw_data(copy, &size));
-	fd = memfd_create("core-types", MFD_CLOEXEC);
-	if (fd < 0)
+	return write(fd, raw, size) == (ssize_t)size ? 0 : -EIO;
+}
+
+/*
+ * libbpf reads the kernel's BTF for any tracing program that is not aimed at another program. So
+ * each iterator carries its target's id where that program's descriptor would be, until here.
+ */
+static int iterator_prepare(struct bpf_program *program, struct bpf_prog_load_opts *how,
+			    long cookie)
+{
+	(void)program;
+	(void)cookie;
+	how->attach_btf_id = how->attach_prog_fd;
+	how->attach_prog_fd = 0;
+	return 0;
+}
+
+static int iterator_aim(struct bpf_program *program, const struct btf *kernel)
+{
+	const char *target = bpf_program__section_name(program) + strlen("iter/");
+	int id = btf__find_by_name_kind(kernel, phrase("bpf_iter_%s", target).text, BTF_KIND_FUNC);
+
+	return id < 0 ? id : bpf_program__set_attach_target(program, id, NULL);
+}
+
+int core_types_open(struct core_types *types)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, how, .prog_prepare_load_fn = iterator_prepare);
+
+	types->fd = memfd_create("core-types", MFD_CLOEXEC);
+	if (types->fd < 0)
 		return -errno;
-	return write(fd, raw, size) == (ssize_t)size ? fd_take(&fd) : -EIO;
+	types->path = phrase("/proc/self/fd/%d", types->fd);
+	types->handler =
+		libbpf_register_prog_handler("iter+", BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER, &how);
+	return types->handler < 0 ? types->handler : 0;
+}
+
+int core_types_fill(struct core_types *types, struct bpf_object *object)
+{
+	AUTO(btf_release) struct btf *kernel = btf__load_vmlinux_btf();
+	int err = kernel ? types_write(types->fd, kernel, bpf_object__btf(object)) : -errno;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) err = err ?: iterator_aim(program, kernel);
+	return err;
+}
+
+void core_types_close(struct core_types *types)
+{
+	fd_close(&types->fd);
+	if (types->handler > 0)
+		libbpf_unregister_prog_handler(types->handler);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "kernel/diag.h"
 
-#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -10,19 +9,15 @@
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 
+#include "kernel/netlink.h"
 #include "kernel/netns.h"
-
-static int netlink_open(int protocol)
-{
-	return socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, protocol);
-}
 
 int diag_open(int netns_fd)
 {
 	return netns_call(netns_fd, netlink_open, NETLINK_SOCK_DIAG);
 }
 
-static struct listener listener_parse(struct nlmsghdr *reply)
+static void listener_take(struct nlmsghdr *reply, void *listeners)
 {
 	struct inet_diag_msg *socket = NLMSG_DATA(reply);
 	const struct inet_diag_sockid *id = &socket->id;
@@ -37,7 +32,7 @@ static struct listener listener_parse(struct nlmsghdr *reply)
 	     each = RTA_NEXT(each, rest))
 		if (each->rta_type == INET_DIAG_SKV6ONLY)
 			found.v6_only = *(__u8 *)RTA_DATA(each);
-	return (struct listener){ .found = found };
+	vector_append((struct listeners *)listeners, (struct listener){ .found = found });
 }
 
 static int family_list(int diag_fd, __u8 family, struct listeners *found)
@@ -51,19 +46,8 @@ static int family_list(int diag_fd, __u8 family, struct listeners *found)
 		  .sdiag_protocol = IPPROTO_TCP,
 		  .idiag_states = 1 << TCP_LISTEN },
 	};
-	struct nlmsghdr replies[32768 / sizeof(struct nlmsghdr)];
-	ssize_t length = send(diag_fd, &request, sizeof(request), 0);
 
-	while (length >= 0 && (length = recv(diag_fd, replies, sizeof(replies), 0)) >= 0) {
-		for (struct nlmsghdr *reply = replies; NLMSG_OK(reply, length);
-		     reply = NLMSG_NEXT(reply, length)) {
-			/* Both begin with 0 or a negative errno. */
-			if (reply->nlmsg_type == NLMSG_DONE || reply->nlmsg_type == NLMSG_ERROR)
-				return *(int *)NLMSG_DATA(reply);
-			vector_append(found, listener_parse(reply));
-		}
-	}
-	return -errno;
+	return netlink_dump(diag_fd, &request.header, listener_take, found);
 }
 
 int diag_list_listeners(int diag_fd, struct listeners *found)

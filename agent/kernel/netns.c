@@ -47,19 +47,40 @@ int netns_open(const struct found_netns *found)
 	return netns_inode(fd) == found->inode ? fd_take(&fd) : -ESRCH;
 }
 
-int netns_call(int netns_fd, int (*create)(int argument), int argument)
+int netns_enter(struct netns_visit *visit, int netns_fd)
 {
 	AUTO_CLOSE int home = open(OWN_NETNS, O_RDONLY | O_CLOEXEC);
-	bool away = netns_inode(home) != netns_inode(netns_fd);
-	AUTO_CLOSE int created = -1;
 
-	if (home < 0 || (away && setns(netns_fd, CLONE_NEWNET)))
+	if (home >= 0 && netns_inode(home) == netns_inode(netns_fd))
+		return 0;
+	if (home < 0 || setns(netns_fd, CLONE_NEWNET))
 		return fail(-errno, "cannot enter the service's network namespace: %m. "
 				    "That takes CAP_SYS_ADMIN.");
+	*visit = (struct netns_visit){ true, fd_take(&home) };
+	return 0;
+}
+
+void netns_leave(struct netns_visit *visit)
+{
+	if (!visit->is_away)
+		return;
+	/* Whatever we did next would be done to the wrong network. Ending reopens the service. */
+	if (setns(visit->home_fd, CLONE_NEWNET)) {
+		log_error("cannot return to our network namespace: %m");
+		_exit(EXIT_FAILURE);
+	}
+	fd_close(&visit->home_fd);
+	visit->is_away = false;
+}
+
+int netns_call(int netns_fd, int (*create)(int argument), int argument)
+{
+	AUTO(netns_leave) struct netns_visit visit = {};
+	int err = netns_enter(&visit, netns_fd), created;
+
+	if (err)
+		return err;
 	created = create(argument);
-	if (created < 0)
-		failure_set("cannot work in the service's network namespace: %m");
-	if (away && setns(home, CLONE_NEWNET))
-		return fail(-errno, "cannot return to our network namespace: %m");
-	return fd_take(&created);
+	return created < 0 ? fail(created, "cannot work in the service's network namespace: %m") :
+			     created;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <bpf/bpf.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <time.h>
 
 #include "base/auto.h"
@@ -9,35 +11,87 @@
 #include "kernel/rights.h"
 #include "policy/syscalls.h"
 
-static int watch_object_extract_types(void)
-{
-	struct watch_bpf *bpf = watch_bpf__open();
-	int fd = bpf ? core_types_extract(bpf_object__btf(bpf->obj)) : -errno;
+#include "maps.skel.h"
 
-	watch_bpf__destroy(bpf);
-	return fd;
+static void maps_release(struct maps_bpf **shared)
+{
+	maps_bpf__destroy(*shared);
 }
 
-static int watch_object_load(struct observer *observer)
+static int maps_share(struct bpf_object *object, const struct maps_bpf *shared)
 {
-	AUTO_CLOSE int types_fd = watch_object_extract_types();
-	struct phrase types_path = phrase("/proc/self/fd/%d", types_fd);
-	LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = types_path.text);
-	struct watch_bpf *bpf;
-	struct timespec jiffy;
+	struct bpf_map *map, *twin;
+	int err = 0;
 
-	if (types_fd < 0)
-		return types_fd;
-	bpf = observer->bpf = watch_bpf__open_opts(&how);
-	if (!bpf)
-		return -errno;
+	bpf_object__for_each_map(map, shared->obj)
+	{
+		twin = bpf_object__find_map_by_name(object, bpf_map__name(map));
+		if (twin && !err)
+			err = bpf_map__reuse_fd(twin, bpf_map__fd(map));
+	}
+	return err;
+}
+
+static void watch_object_configure(struct watch_bpf *bpf)
+{
+	struct timespec jiffy;
 
 	/* The coarse clock ticks once a jiffy; CONFIG_HZ would need the kernel's config file. */
 	clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
 	bpf->rodata->jiffy_ns = jiffy.tv_nsec;
 	for (int nr = 0; nr < SYSCALLS_MAX; nr++)
 		bpf->rodata->syscall_classes[nr] = syscall_table[nr].class;
-	return watch_bpf__load(bpf);
+}
+
+struct hooks_load {
+	struct hooks_bpf *bpf;
+	int error;
+};
+
+static void *hooks_load_run(void *context)
+{
+	struct hooks_load *load = context;
+
+	load->error = load->bpf ? hooks_bpf__load(load->bpf) : 0;
+	return NULL;
+}
+
+/* The verifier takes most of our start-up time, and the two objects about the same share of it. */
+static int objects_load(struct observer *observer)
+{
+	struct hooks_load hooks = { observer->hooks, 0 };
+	pthread_t thread;
+	bool is_parallel = !pthread_create(&thread, NULL, hooks_load_run, &hooks);
+	int err = watch_bpf__load(observer->bpf);
+
+	if (is_parallel)
+		pthread_join(thread, NULL);
+	else
+		hooks_load_run(&hooks);
+	return err ?: hooks.error;
+}
+
+static int objects_open(struct observer *observer, enum observer_use use)
+{
+	AUTO(core_types_close) struct core_types types = { .fd = -1 };
+	AUTO(maps_release) struct maps_bpf *shared = maps_bpf__open_and_load();
+	int err = shared ? core_types_open(&types) : -errno;
+	LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = types.path.text);
+
+	if (err)
+		return err;
+	observer->bpf = watch_bpf__open_opts(&how);
+	if (!observer->bpf)
+		return -errno;
+	watch_object_configure(observer->bpf);
+	err = maps_share(observer->bpf->obj, shared);
+
+	if (!err && use == OBSERVER_FOLLOWS) {
+		observer->hooks = hooks_bpf__open_opts(&how);
+		err = observer->hooks ? maps_share(observer->hooks->obj, shared) : -errno;
+	}
+	/* Both objects take their kernel types from one header, and the iterators use them all. */
+	return err ?: core_types_fill(&types, observer->bpf->obj) ?: objects_load(observer);
 }
 
 static int iterator_attach(struct bpf_link **link, const struct bpf_program *program)
@@ -46,7 +100,7 @@ static int iterator_attach(struct bpf_link **link, const struct bpf_program *pro
 	return *link ? 0 : -errno;
 }
 
-int observer_open(struct observer **opened)
+int observer_open(struct observer **opened, enum observer_use use)
 {
 	struct observer *observer;
 	int err = rights_check_btf();
@@ -55,8 +109,8 @@ int observer_open(struct observer **opened)
 		return err;
 	rights_quieten_libbpf();
 	observer = NEW(struct observer);
-	err = watch_object_load(observer);
-	/* Parsing the kernel's BTF took ten times the memory that we need from here on. */
+	err = objects_open(observer, use);
+	/* Parsing the kernel's BTF took several times the memory that we need from here on. */
 	malloc_trim(0);
 	if (!err)
 		err = iterator_attach(&observer->bpf->links.census_tasks,
@@ -76,6 +130,7 @@ void observer_close(struct observer **observer)
 {
 	if (!*observer)
 		return;
+	hooks_bpf__destroy((*observer)->hooks);
 	watch_bpf__destroy((*observer)->bpf);
 	vector_free(&(*observer)->watches);
 	free(*observer);

@@ -20,8 +20,8 @@ struct netns {
 /* A cgroup that the target's sockets belong to, with the packet hooks on it. */
 struct hooks {
 	uint64_t cgroup_id;
-	struct bpf_link *follow;
-	struct bpf_link *seal;
+	struct bpf_link *replies;
+	struct bpf_link *requests;
 };
 
 struct watch {
@@ -36,10 +36,15 @@ struct watch {
 	/* Rewritten by each look, whoever asks for it. */
 	struct snapshot seen;
 	struct listeners listeners;
+	struct VECTOR(struct found_route) routes; /* these two only under orders.announces */
+	struct VECTOR(struct found_fd) boundaries;
 	uint64_t cost_ns;
 };
 
-int observer_open(struct observer **opened);
+/* The packet hooks take longer to load than all the rest. */
+enum observer_use { OBSERVER_LOOKS, OBSERVER_FOLLOWS };
+
+int observer_open(struct observer **opened, enum observer_use use);
 void observer_close(struct observer **observer);
 
 /*
@@ -50,7 +55,8 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 	       const struct options *options);
 void watch_close(struct watch **closing);
 
-void watch_configure(struct watch *watch, const struct options *options);
+/* Sends the rules and the orders that follow from `options`, for a drain asked for then. */
+int watch_configure(struct watch *watch, const struct options *options, uint64_t asked_ns);
 int watch_send_orders(const struct watch *watch);
 
 /* Attaches the packet hooks, which replace guesses with facts and see what falls between looks. */

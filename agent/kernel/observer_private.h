@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Shared by observer.c, watch.c and census.c. */
+/* For the files of this folder that use the loaded programs and maps. */
 #pragma once
 
 #include "kernel/observer.h"
 
+#include "hooks.skel.h"
 #include "watch.skel.h"
 
 struct observer {
 	struct watch_bpf *bpf;
+	struct hooks_bpf *hooks; /* only for OBSERVER_FOLLOWS */
 	struct VECTOR(struct watch *) watches;
 };
 

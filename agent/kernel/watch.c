@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <bpf/bpf.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/auto.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "kernel/observer_private.h"
 #include "kernel/procs.h"
 #include "kernel/rights.h"
+#include "policy/rules.h"
+
+/* Twice the commonest tick. */
+#define STREAM_GAP_MIN_NS (2 * SECOND_NS)
 
 /* The programs count a process towards one target only. */
 static int overlap_check(const struct observer *observer, const struct cgroup *group)
@@ -33,11 +39,26 @@ static int depth_check(const struct cgroup *group)
 	return 0;
 }
 
-void watch_configure(struct watch *watch, const struct options *options)
+int watch_configure(struct watch *watch, const struct options *options, uint64_t asked_ns)
 {
-	watch->orders.streaming_ns = 0;
-	watch->orders.unix_busy_ns = options->unix_busy_ns;
-	watch->orders.unverified_holds = options->unverified == UNVERIFIED_WAIT;
+	struct orders *orders = &watch->orders;
+	struct rules rules;
+	int err = rules_build(&rules, options);
+
+	if (err)
+		return err;
+	err = bpf_map_update_elem(bpf_map__fd(watch->observer->bpf->maps.rulebooks),
+				  &watch->group->id, &rules, BPF_ANY);
+	if (err)
+		return fail(err, "cannot update the BPF map of rules: %s", strerror(-err));
+
+	orders->pause_ns = 0;
+	orders->unix_busy_ns = options->unix_busy_ns;
+	orders->presume_ns = options->presume_busy_ns;
+	orders->streams_until_ns = time_after(asked_ns, options->streams_ns);
+	orders->stream_gap_ns = MAX(options->settle_ns, STREAM_GAP_MIN_NS);
+	orders->unverified_holds = options->unverified == UNVERIFIED_WAIT;
+	return watch_send_orders(watch);
 }
 
 int watch_send_orders(const struct watch *watch)
@@ -75,7 +96,7 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 	watch->users = 1;
 	watch->observer = observer;
 	watch->group = group;
-	watch_configure(watch, options);
+
 	vector_append(&observer->watches, watch);
 
 	err = bpf_map_update_elem(bpf_map__fd(observer->bpf->maps.tallies), &group->id,
@@ -83,7 +104,7 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 	if (err)
 		failure_set("cannot watch another cgroup: %s", strerror(-err));
 	else
-		err = watch_send_orders(watch);
+		err = watch_configure(watch, options, clock_now_ns());
 	if (err)
 		watch_close(&watch);
 	*opened = watch;
@@ -92,12 +113,12 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 
 static int hooks_attach(struct watch *watch, struct hooks *hooks, int cgroup_fd)
 {
-	const struct watch_bpf *bpf = watch->observer->bpf;
+	const struct hooks_bpf *bpf = watch->observer->hooks;
 
-	hooks->follow = bpf_program__attach_cgroup(bpf->progs.follow_replies, cgroup_fd);
-	if (hooks->follow)
-		hooks->seal = bpf_program__attach_cgroup(bpf->progs.seal_requests, cgroup_fd);
-	return hooks->seal ? 0 : -errno;
+	hooks->replies = bpf_program__attach_cgroup(bpf->progs.follow_replies, cgroup_fd);
+	if (hooks->replies)
+		hooks->requests = bpf_program__attach_cgroup(bpf->progs.follow_requests, cgroup_fd);
+	return hooks->requests ? 0 : -errno;
 }
 
 int watch_follow(struct watch *watch)
@@ -144,18 +165,21 @@ void watch_close(struct watch **closing)
 	observer = watch->observer;
 	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.targets), &watch->group->id);
 	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.tallies), &watch->group->id);
+	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.rulebooks), &watch->group->id);
 	vector_each(each, &observer->watches)
 		if (*each == watch)
 			vector_remove(&observer->watches, each);
 
 	vector_each(hooks, &watch->hooks) {
-		bpf_link__destroy(hooks->follow);
-		bpf_link__destroy(hooks->seal);
+		bpf_link__destroy(hooks->replies);
+		bpf_link__destroy(hooks->requests);
 	}
 	vector_each(netns, &watch->namespaces)
 		close(netns->fd);
 	vector_free(&watch->hooks);
 	vector_free(&watch->namespaces);
 	vector_free(&watch->listeners);
+	vector_free(&watch->routes);
+	vector_free(&watch->boundaries);
 	free(watch);
 }

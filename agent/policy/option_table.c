@@ -6,6 +6,7 @@
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN))
 #define FOR_GUARDED (FOR(STOP) | FOR(WAIT) | FOR(SUSPEND))
 #define FOR_DRAINS (FOR_GUARDED | FOR(RUN))
+#define FOR_LOOKS (FOR_DRAINS | FOR(STATUS))
 #define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS))
 #define FOR_ALL ((1U << VERBS) - 1)
 
@@ -43,10 +44,28 @@ const struct option_spec option_specs[OPTIONS] = {
 		"how long nothing must be in flight (1s; 2s with the gate open)" },
 	[OPTION_MIN_WAIT] = { "min-wait", TYPE_DURATION, FOR_DRAINS, AT(min_wait_ns), "D",
 		"never finish sooner (0)" },
-	[OPTION_UNVERIFIED] = { "unverified", TYPE_CHOICE, FOR_DRAINS | FOR(STATUS), AT(unverified), "report|wait",
+	[OPTION_UNVERIFIED] = { "unverified", TYPE_CHOICE, FOR_LOOKS, AT(unverified), "report|wait",
 		"whether a quiet connection of unknown state holds the drain (report)" },
-	[OPTION_UNIX_BUSY] = { "unix-busy", TYPE_LIMIT, FOR_DRAINS | FOR(STATUS), AT(unix_busy_ns), "D",
+	[OPTION_UNIX_BUSY] = { "unix-busy", TYPE_LIMIT, FOR_LOOKS, AT(unix_busy_ns), "D",
 		"how long a quiet, accepted Unix connection counts as work (15s)" },
+	[OPTION_PRESUME_BUSY] = { "presume-busy", TYPE_LIMIT, FOR_LOOKS, AT(presume_busy_ns), "D",
+		"how long a silent connection with a sign of work, but no proof, counts (15s)" },
+	[OPTION_PROTOCOL] = { "protocol", TYPE_LIST, FOR_LOOKS, 0, "[PORT=]auto|request-reply|stream",
+		"request-reply: hold each client back once it has had its reply (auto)" },
+	[OPTION_STREAMS] = { "streams", TYPE_LIMIT, FOR_LOOKS, AT(streams_ns), "D",
+		"how long WebSockets and event streams that carry data hold the drain (15s)" },
+	[OPTION_NO_ANNOUNCE] = { "no-announce", TYPE_SWITCH, FOR_DRAINS, AT(no_announce), NULL,
+		"never edit or add a byte: no `Connection: close`, no GOAWAY" },
+	[OPTION_IGNORE_PORT] = { "ignore-port", TYPE_LIST, FOR_LOOKS, 0, "PORT[-PORT]",
+		"connections to that port of the service are not work" },
+	[OPTION_IGNORE_PEER] = { "ignore-peer", TYPE_LIST, FOR_LOOKS, 0, "ADDR[/BITS][:PORT]",
+		"nor are those from or to that address" },
+	[OPTION_IGNORE_PATH] = { "ignore-path", TYPE_LIST, FOR_LOOKS, 0, "PATH[*]",
+		"nor are HTTP/1 requests for that path" },
+	[OPTION_IGNORE_AGENT] = { "ignore-agent", TYPE_LIST, FOR_LOOKS, 0, "TEXT",
+		"nor those with that in their User-Agent; all four can be repeated" },
+	[OPTION_NO_DEFAULT_IGNORES] = { "no-default-ignores", TYPE_SWITCH, FOR_LOOKS, AT(no_default_ignores), NULL,
+		"count GET and HEAD from kube-probe, Prometheus and ELB health checks as work" },
 	[OPTION_SIGNAL] = { "signal", TYPE_SIGNAL, FOR_SIGNALS, AT(signal), "SIG",
 		"the stop signal, by name or number (TERM)" },
 	[OPTION_SIGNAL_TO] = { "signal-to", TYPE_CHOICE, FOR_SIGNALS, AT(signal_to), "main|all",

@@ -9,6 +9,7 @@
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/signame.h"
+#include "policy/rules.h"
 
 #define TEXT_MAX_BYTES 4095
 
@@ -24,21 +25,21 @@ static int choice_find(const char *choices, const char *text)
 	return -1;
 }
 
-static int refuse(const struct option_spec *spec, const char *text, const char *advice)
+int option_refuse(enum option_id id, const char *text, const char *advice)
 {
-	return fail(-EINVAL, "--%s cannot be '%.80s': %s", spec->name, text, advice);
+	return fail(-EINVAL, "--%s cannot be '%.80s': %s", option_specs[id].name, text, advice);
 }
 
-static int duration_set(const struct option_spec *spec, const char *text, uint64_t *ns)
+static int duration_set(enum option_id id, const char *text, uint64_t *ns)
 {
 	int err = duration_parse(text, ns);
 
 	if (err == -ERANGE)
-		return refuse(spec, text, "the longest duration is 365 days");
+		return option_refuse(id, text, "the longest duration is 365 days");
 	if (err)
-		return refuse(spec, text, "write a duration such as 30, 500ms, 1.5s or 1m30s");
-	if (*ns == FOREVER && spec->type != TYPE_LIMIT)
-		return refuse(spec, text, "it would never end; write a duration such as 2s");
+		return option_refuse(id, text, "write a duration such as 30, 500ms, 1.5s or 1m30s");
+	if (*ns == FOREVER && option_specs[id].type != TYPE_LIMIT)
+		return option_refuse(id, text, "it would never end; write a duration such as 2s");
 	return 0;
 }
 
@@ -62,23 +63,31 @@ int options_set(struct options *options, enum option_id id, const char *text)
 	case TYPE_TEXT:
 		*(const char **)field = text;
 		return 0;
+	case TYPE_LIST:
+		if (options->listed_count == LISTED_MAX)
+			return fail(-EINVAL,
+				    "too many --ignore and --protocol options: the limit is %d",
+				    LISTED_MAX);
+		options->listed[options->listed_count++] = (struct listed){ id, text };
+		return 0;
 	case TYPE_PID:
 		if (!text_to_number(value, INT_MAX, &number) || !number)
-			return refuse(spec, text, "give one process id, such as 4242");
+			return option_refuse(id, text, "give one process id, such as 4242");
 		*integer = (int)number;
 		return 0;
 	case TYPE_SIGNAL:
 		*integer = signal_parse(value);
 		if (*integer < 0)
-			return refuse(spec, text, "name a signal such as TERM, SIGQUIT or 15");
+			return option_refuse(id, text, "name a signal such as TERM, SIGQUIT or 15");
 		return 0;
 	case TYPE_CHOICE:
 		*integer = choice_find(spec->value, value);
 		if (*integer < 0)
-			return refuse(spec, text, phrase("choose one of %s", spec->value).text);
+			return option_refuse(id, text,
+					     phrase("choose one of %s", spec->value).text);
 		return 0;
 	default:
-		return duration_set(spec, text, field);
+		return duration_set(id, text, field);
 	}
 }
 
@@ -106,6 +115,10 @@ static void options_default(struct options *options)
 		options->hold_for_ns = 30 * SECOND_NS;
 	if (!given[OPTION_UNIX_BUSY])
 		options->unix_busy_ns = 15 * SECOND_NS;
+	if (!given[OPTION_PRESUME_BUSY])
+		options->presume_busy_ns = 15 * SECOND_NS;
+	if (!given[OPTION_STREAMS])
+		options->streams_ns = 15 * SECOND_NS;
 	if (!given[OPTION_SIGNAL])
 		options->signal = SIGTERM;
 }
@@ -113,6 +126,7 @@ static void options_default(struct options *options)
 int options_complete(struct options *options)
 {
 	enum verb verb = options->verb;
+	struct rules rules;
 
 	options_default(options);
 	if (!options->timeout_ns)
@@ -132,7 +146,7 @@ int options_complete(struct options *options)
 			    "a suspended gate can only refuse: drop --gate, or use wait or stop");
 	if (options->given[OPTION_HOLD_FOR] && options->gate != GATE_HOLD)
 		return fail(-EINVAL, "--hold-for does nothing without --gate hold: add that");
-	return 0;
+	return rules_build(&rules, options);
 }
 
 enum strength options_strength(const struct options *options)

@@ -40,6 +40,15 @@ enum option_id {
 	OPTION_MIN_WAIT,
 	OPTION_UNVERIFIED,
 	OPTION_UNIX_BUSY,
+	OPTION_PRESUME_BUSY,
+	OPTION_PROTOCOL,
+	OPTION_STREAMS,
+	OPTION_NO_ANNOUNCE,
+	OPTION_IGNORE_PORT,
+	OPTION_IGNORE_PEER,
+	OPTION_IGNORE_PATH,
+	OPTION_IGNORE_AGENT,
+	OPTION_NO_DEFAULT_IGNORES,
 	OPTION_SIGNAL,
 	OPTION_SIGNAL_TO,
 	OPTION_KILL_AFTER,
@@ -55,10 +64,20 @@ enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
 enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
+#define LISTED_MAX 128
+
+/* One use of an option that can be repeated. */
+struct listed {
+	enum option_id id;
+	const char *text;
+};
+
 struct options {
 	enum verb verb;
 	bool in_pod;
 	const char *given[OPTIONS]; /* as typed, and borrowed; NULL: left to its default */
+	struct listed listed[LISTED_MAX];
+	size_t listed_count;
 
 	const char *cgroup;
 	int pid;
@@ -74,6 +93,10 @@ struct options {
 	uint64_t min_wait_ns;
 	enum unverified unverified;
 	uint64_t unix_busy_ns;
+	uint64_t presume_busy_ns;
+	uint64_t streams_ns;
+	bool no_announce;
+	bool no_default_ignores;
 	int signal;
 	enum signal_to signal_to;
 	uint64_t kill_after_ns; /* only if given: the default depends on the time left */
@@ -85,6 +108,7 @@ struct options {
 enum option_type {
 	TYPE_SWITCH,
 	TYPE_TEXT,
+	TYPE_LIST, /* it can be repeated, and has no field of its own */
 	TYPE_PID,
 	TYPE_SIGNAL,
 	TYPE_CHOICE,
@@ -110,6 +134,9 @@ static inline bool option_applies(enum option_id id, enum verb verb)
 
 /* -1 if there is none. */
 int option_find(const char *name);
+
+/* Fails with a message that quotes `text`. */
+int option_refuse(enum option_id id, const char *text, const char *advice);
 
 /* Start from `{ .verb, .in_pod }`, set what was given, then complete. Both fail() on bad input. */
 int options_set(struct options *options, enum option_id id, const char *text);

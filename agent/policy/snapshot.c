@@ -3,19 +3,37 @@
 
 #include <string.h>
 
-void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work)
+static void oldest_keep(struct found_work *list, size_t *count, const struct found_work *work)
 {
-	size_t place = seen->blocker_count;
+	size_t place = *count;
 
-	while (place && seen->blockers[place - 1].age_ns < work->age_ns)
+	while (place && list[place - 1].age_ns < work->age_ns)
 		place--;
 	if (place == BLOCKERS_MAX)
 		return;
-	if (seen->blocker_count < BLOCKERS_MAX)
-		seen->blocker_count++;
-	memmove(&seen->blockers[place + 1], &seen->blockers[place],
-		(seen->blocker_count - 1 - place) * sizeof(*work));
-	seen->blockers[place] = *work;
+	if (*count < BLOCKERS_MAX)
+		(*count)++;
+	memmove(&list[place + 1], &list[place], (*count - 1 - place) * sizeof(*work));
+	list[place] = *work;
+}
+
+void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work)
+{
+	oldest_keep(seen->blockers, &seen->blocker_count, work);
+}
+
+void snapshot_add_loose_stream(struct snapshot *seen, const struct found_work *work)
+{
+	oldest_keep(seen->loose, &seen->loose_count, work);
+}
+
+void snapshot_count_loose_streams(struct snapshot *seen)
+{
+	/* They are old, and must not push a request off the list. */
+	for (size_t i = 0; i < seen->loose_count && seen->blocker_count < BLOCKERS_MAX; i++)
+		snapshot_add_blocker(seen, &seen->loose[i]);
+	seen->loose_count = 0;
+	seen->counts.work[WORK_STREAM] = seen->counts.streams;
 }
 
 uint32_t snapshot_inflight(const struct snapshot *seen)

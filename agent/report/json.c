@@ -22,7 +22,13 @@ static void blockers_set(struct json_object *object, const char *key, const stru
 	}
 	json_set_number(object, "unlisted", snapshot_unlisted(seen));
 	json_set_number(object, "unverified", snapshot_unverified(seen));
+	json_set_number(object, "streams", seen->counts.streams);
 	json_set_text(object, "incomplete", seen->incomplete);
+}
+
+static void remark_set(struct json_object *object, const char *key, struct phrase remark)
+{
+	json_set_text(object, key, *remark.text ? remark.text : NULL);
 }
 
 struct json_object *json_ending(const struct drain_report *report)
@@ -47,7 +53,9 @@ struct json_object *json_ending(const struct drain_report *report)
 	json_set_flag(object, "gated", report->gated);
 	json_object_object_add(object, "holder",
 			       report->holder ? json_object_new_int(report->holder) : NULL);
-	json_set_text(object, "gate_leak", *report->gate_leak.text ? report->gate_leak.text : NULL);
+	remark_set(object, "gate_leak", report->gate_leak);
+	remark_set(object, "unannounced", report->unannounced);
+	remark_set(object, "hint", hint_phrase(report));
 	return object;
 }
 

@@ -68,6 +68,8 @@ static struct phrase fate_phrase(const struct drain_report *report)
 
 char *plain_ending(const struct drain_report *report)
 {
+	bool was_cut = report->outcome == OUTCOME_FORCED || report->exited ||
+		       (report->outcome == OUTCOME_DRAINED && report->signal);
 	char *text = NULL;
 	size_t size;
 	FILE *page = must(open_memstream(&text, &size));
@@ -77,9 +79,7 @@ char *plain_ending(const struct drain_report *report)
 	     fate_phrase(report).text);
 	if (report->options->reason)
 		line(page, "  reason:     %s", report->options->reason);
-	write_blockers(page,
-		       report->outcome == OUTCOME_FORCED || report->exited ? "cut:" : "in flight:",
-		       &report->seen);
+	write_blockers(page, was_cut ? "cut:" : "in flight:", &report->seen);
 	vector_each(process, &report->killed)
 		line(page, "  killed:     %s[%d]", process->comm, process->pid);
 	if (report->holder)
@@ -88,6 +88,10 @@ char *plain_ending(const struct drain_report *report)
 	write_unverified(page, &report->seen);
 	if (*report->gate_leak.text)
 		line(page, "  warning:    %s", report->gate_leak.text);
+	if (*report->unannounced.text)
+		line(page, "  warning:    %s", report->unannounced.text);
+	if (report->restless_port && report->timed_out)
+		line(page, "  hint:       %s", hint_phrase(report).text);
 	fclose(page);
 	return must(text);
 }

@@ -75,6 +75,10 @@ char *plain_event(enum drain_event event, const struct drain_report *report)
 		write_started(line, report);
 	else if (event == EVENT_GATE_LEAKS)
 		fprintf(line, "warning: %s", report->gate_leak.text);
+	else if (event == EVENT_UNANNOUNCED)
+		fprintf(line, "warning: %s", report->unannounced.text);
+	else if (event == EVENT_NO_PAUSE)
+		fprintf(line, "hint: %s", hint_phrase(report).text);
 	else if (event == EVENT_SIGNALLED)
 		write_signalled(line, report);
 	else if (event == EVENT_KILLED)

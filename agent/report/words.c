@@ -29,6 +29,7 @@ static const struct {
 	[WORK_UPLOAD] = { "upload", "upload" },
 	[WORK_SYSCALL] = { "syscall", "syscall" },
 	[WORK_UNVERIFIED] = { "unverified", "unverified connection" },
+	[WORK_STREAM] = { "stream", "stream" },
 };
 
 const char *blocker_kind(const struct found_work *work)
@@ -105,6 +106,16 @@ struct phrase unverified_phrase(const struct snapshot *seen)
 		if (seen->counts.blind[spot])
 			list_add(&list, counted(seen->counts.blind[spot], nouns[spot]).text);
 	return list;
+}
+
+struct phrase hint_phrase(const struct drain_report *report)
+{
+	if (!report->restless_port)
+		return (struct phrase){};
+	return phrase(
+		"clients of port %u leave no pause. If each waits for its reply before it asks "
+		"again, use --protocol %u=request-reply",
+		report->restless_port, report->restless_port);
 }
 
 struct phrase family_phrase(const struct family *family)

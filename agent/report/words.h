@@ -19,5 +19,8 @@ struct phrase inflight_phrase(const struct snapshot *seen);
 /* "30 quiet connections, 1 UDP socket", or "" */
 struct phrase unverified_phrase(const struct snapshot *seen);
 
+/* What might help a drain that finds no pause, or "" */
+struct phrase hint_phrase(const struct drain_report *report);
+
 /* "nginx[12], nginx[13] and 4 more" */
 struct phrase family_phrase(const struct family *family);

@@ -12,14 +12,15 @@
 
 /* Everything that holds a drain is of one of these kinds. */
 enum work_kind {
-	WORK_REQUEST, /* the client spoke last, or its bytes are unread */
-	WORK_RESPONSE, /* written, and not yet acknowledged */
+	WORK_REQUEST, /* no reply has begun */
+	WORK_RESPONSE, /* begun, and not yet all acknowledged */
 	WORK_QUEUED, /* in an accept queue */
 	WORK_HANDSHAKE,
 	WORK_UNIX, /* an accepted Unix connection, presumed busy */
 	WORK_UPLOAD, /* an outbound connection with bytes still to send */
 	WORK_SYSCALL,
-	WORK_UNVERIFIED, /* only under orders.unverified_holds */
+	WORK_UNVERIFIED, /* under orders.unverified_holds or orders.presume_ns */
+	WORK_STREAM, /* a WebSocket or an event stream that carries data */
 	WORK_KINDS
 };
 
@@ -37,12 +38,17 @@ enum syscall_class {
 struct orders {
 	__u64 unix_busy_ns;
 	__u64 signalled_ns;
-	__u64 streaming_ns; /* a reply that went on this recently counts as unfinished */
+	__u64 pause_ns; /* an opaque reply that went on this recently counts as unfinished */
+	__u64 presume_ns;
+	__u64 streams_until_ns;
+	__u64 stream_gap_ns; /* a stream that has been silent for longer carries no data */
+	__u8 draining;
+	__u8 announces;
 	__u8 unverified_holds;
 	__u8 hold_syns;
 	__u8 sealed;
 	__u8 cookies_go_elsewhere; /* to a sibling, so they hold nothing */
-	__u8 unused[4];
+	__u8 unused[2];
 };
 
 struct counts {
@@ -51,6 +57,7 @@ struct counts {
 	__u32 connections;
 	__u32 processes;
 	__u32 lost; /* sockets that could not be given state */
+	__u32 streams; /* whether they hold the drain or not */
 	__u32 unused;
 };
 
@@ -58,6 +65,8 @@ struct counts {
 struct tally {
 	__u64 active_ns; /* the latest reply, however short its request was */
 	__u64 replies;
+	__u64 repeated_ns; /* when a connection that could take turns last had a second reply */
+	__u64 repeating_port;
 	__u64 look; /* that `counts` belong to */
 	struct counts counts;
 };
@@ -83,6 +92,12 @@ struct found_origin {
 	__u64 cgroup_id;
 };
 
+/* An interface that the target's packets leave by. */
+struct found_route {
+	__u32 netns;
+	__u32 ifindex;
+};
+
 struct found_listener {
 	__u64 inode;
 	struct listener_ref ref;
@@ -98,7 +113,7 @@ struct found_listener {
 struct found_work {
 	__u64 age_ns;
 	__u32 kind;
-	__u32 count; /* more than 1 for a Unix accept queue */
+	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1: none */
 	struct endpoint peer;
@@ -107,7 +122,16 @@ struct found_work {
 	char name[112]; /* the file or the Unix address */
 };
 
-enum finding_type { FOUND_PROCESS, FOUND_NETNS, FOUND_ORIGIN, FOUND_LISTENER, FOUND_WORK };
+enum finding_type {
+	FOUND_PROCESS,
+	FOUND_NETNS,
+	FOUND_ORIGIN,
+	FOUND_ROUTE,
+	FOUND_BOUNDARY, /* an HTTP/2 connection that stands between two frames */
+	FOUND_LISTENER,
+	FOUND_WORK,
+	FOUND_LOOSE_STREAM, /* described as work, though it holds nothing */
+};
 
 /* The iterators' output: the details behind the counts. */
 struct finding {
@@ -117,11 +141,13 @@ struct finding {
 		struct found_process process;
 		struct found_netns netns;
 		struct found_origin origin;
+		struct found_route route;
+		struct found_fd boundary;
 		struct found_listener listener;
 		struct found_work work;
 	};
 };
 
-_Static_assert(sizeof(struct orders) == 32, "ABI");
-_Static_assert(sizeof(struct tally) == 88, "ABI");
+_Static_assert(sizeof(struct orders) == 56, "ABI");
+_Static_assert(sizeof(struct tally) == 112, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

@@ -1,15 +1,13 @@
 """What counts as work, and what does not."""
 import socket
-import ssl
 import struct
-import subprocess
 import time
 
 import pytest
 
 from harness import services
 from harness.agent import BUILD, drain, status, status_settles
-from harness.clients import LOCAL, PORT, Client, answers, connect
+from harness.clients import LOCAL, Client, answers, connect
 from harness.patience import PATIENCE, until
 from harness.services import hold, release, start, start_python
 from harness.stalled_disk import StalledDisk
@@ -210,18 +208,3 @@ def test_upload_with_bytes_still_to_send_holds_the_drain(box):
     stop = drain(box, "stop", settle=str(PATIENCE / 40)).is_held_by("1 upload")
     assert len(receiver.makefile("rb").read()) == size
     stop.exits(0)
-
-
-@pytest.mark.host_only
-def test_first_request_over_tls_is_never_taken_for_proven_idle(box):
-    subprocess.run("openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out certificate".split(),
-                   cwd=box.dir, check=True, capture_output=True)
-    start(box, services.nginx(box, listen=[
-        f"{PORT}; ssl_protocols TLSv1.3; ssl_certificate certificate; ssl_certificate_key key", "8443 ssl"]))
-    wait = drain(box, "wait", "--unverified", "wait", "--min-wait", "1h", "--timeout", "2h")
-
-    client = Client(("127.0.0.1", 8443))
-    client.socket = ssl._create_unverified_context().wrap_socket(client.socket)
-    wait.is_held_by("1 unverified connection")
-    client.get()
-    wait.is_held_by("nothing in flight")

@@ -1,6 +1,7 @@
 """Runs build/ebbtide."""
 import itertools
 import json
+import subprocess
 from pathlib import Path
 
 from harness.patience import PATIENCE, until
@@ -59,27 +60,67 @@ class Agent:
         assert self.process.wait(PATIENCE) == code, f"{self.process.returncode}\n{self.stderr}{self.stdout}"
         return self
 
+    def interrupt(self):
+        self.process.terminate()
+        return self.exits(4)
 
-def drain(box, verb, *args, settle="100ms", **how):
+
+class Lookout:
+    """Keeps the hooks on the target, with no drain, and looks when it is asked to."""
+
+    def __init__(self, box, *options):
+        self.process = box.spawn([BUILD / "tests/e2e/programs/look", "--cgroup", box.target.path, *options],
+                                 box.tree.child(f"agent-{next(serial)}"), text=True,
+                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.look()
+
+    def look(self):
+        print(file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def kinds(self):
+        return [blocker["kind"] for blocker in self.look()["blockers"]]
+
+    def sees(self, **expected):
+        return settles(self.look, expected)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.stdin.close()
+        self.process.wait(PATIENCE)
+
+
+def drain(box, verb, *args, settle="100ms", target=None, **how):
     """Starts a drain of the sandbox's target, and returns once its gate is in place."""
-    return Agent(box, verb, "--cgroup", box.target.path, "--json", "--settle", settle, *args,
+    return Agent(box, verb, "--cgroup", (target or box.target).path, "--json", "--settle", settle, *args,
                  **how).says("draining")
+
+
+def open_ended_drain(box, *args, **how):
+    """With the gate open, until it is interrupted."""
+    return drain(box, "wait", "--min-wait", "1h", "--timeout", "2h", *args, **how)
 
 
 def status(box, *args):
     return Agent(box, "status", "--cgroup", box.target.path, "--json", *args).exits(0).json
 
 
-def status_settles(box, **expected):
+def settles(look, expected):
     """For counts that depend on a delayed ACK, or on a thread getting to its next call."""
     seen = {}
 
     def matches():
-        seen.update(status(box))
+        seen.update(look())
         return expected.items() <= seen.items()
 
     until(matches, lambda: f"{expected} in {seen}")
     return seen
+
+
+def status_settles(box, **expected):
+    return settles(lambda: status(box), expected)
 
 
 def resume(box):

@@ -14,11 +14,13 @@ def family_of(address):
     return socket.AF_INET6 if ":" in address[0] else socket.AF_INET
 
 
-def connect(address=LOCAL, receive_buffer=None):
+def connect(address=LOCAL, receive_buffer=None, source=None):
     client = socket.socket(family_of(address))
     try:
         if receive_buffer:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
+        if source:
+            client.bind((source, 0))
         client.settimeout(PATIENCE)
         client.connect(address)
     except OSError:
@@ -45,8 +47,8 @@ class Client:
         self.socket.sendall(f"GET {path} HTTP/1.1\r\nHost: test\r\n\r\n".encode())
         return self
 
-    def head(self):
-        response = http.client.HTTPResponse(self.socket)
+    def head(self, method="GET"):
+        response = http.client.HTTPResponse(self.socket, method=method)
         response.begin()
         return response
 

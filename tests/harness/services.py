@@ -1,6 +1,7 @@
 """
 Real servers. Each answers "ok" at /, sends the file `large` at /large, and at /hold notes the
 request and answers "done" once the test releases it. So no test depends on how long a sleep takes.
+A POST to /work?MS notes its body in the file `executed`, and echoes it that many milliseconds later.
 """
 import http.server
 import random
@@ -11,8 +12,9 @@ import textwrap
 import threading
 from pathlib import Path
 
+from harness.agent import BUILD, Agent
 from harness.clients import LOCAL, PORT, Client, family_of, is_refused
-from harness.patience import until
+from harness.patience import IN_GUEST, until
 
 APPS = Path(__file__).resolve().parent / "apps"
 PYTHON = "/usr/bin/python3"
@@ -78,19 +80,25 @@ def start_holding_upstream(box):
     box.callback(ended.set)
 
 
+def endpoint(address):
+    return f"{address[0]}:{address[1]}"
+
+
+def nginx_temp_paths(box):
+    return "".join(f"{kind}_temp_path {box.dir};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+
+
 def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None):
     """`backend` is the directives for /hold."""
     if not backend:
         start_holding_upstream(box)
         backend = PROXY_TO_UPSTREAM
-    temp_paths = "".join(f"{kind}_temp_path {box.dir};"
-                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (box.dir / "nginx.conf").write_text(f"""
         daemon off; user root; worker_processes 2; pid {box.dir}/nginx.pid;
         events {{ worker_connections 4096; }}
         http {{
             access_log off; sendfile on; keepalive_timeout 600; client_header_timeout 600;
-            {temp_paths}
+            {nginx_temp_paths(box)}
             server {{
                 {"".join(f"listen {address};" for address in listen)}
                 location = / {{ return 200 ok; }}
@@ -99,6 +107,49 @@ def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None):
             }}
         }}""")
     return ["nginx", "-e", "stderr", "-c", box.dir / "nginx.conf"]
+
+
+def nginx_before_node(box, **how):
+    """For loads that would keep the test's own process too busy to be the upstream."""
+    start(box, node(box, *UPSTREAM), UPSTREAM, box.outside)
+    return nginx(box, backend=PROXY_TO_UPSTREAM, **how)
+
+
+def nginx_in_front(box, address, spare):
+    """Keeps its connections to the service open, and never sends a POST twice."""
+    (box.dir / "front.conf").write_text(f"""
+        daemon off; user root; pid {box.dir}/front.pid; events {{}}
+        http {{
+            access_log off; {nginx_temp_paths(box)}
+            upstream service {{
+                server {endpoint(LOCAL)}; server {endpoint(spare)} backup; keepalive 64;
+            }}
+            server {{
+                listen {endpoint(address)};
+                location / {{ proxy_pass http://service; proxy_http_version 1.1; proxy_set_header Connection ""; }}
+            }}
+        }}""")
+    return ["nginx", "-e", box.dir / "front.log", "-c", box.dir / "front.conf"]
+
+
+def haproxy_in_front(box, address, spare):
+    """Likewise. It tries the spare when a connection is refused."""
+    (box.dir / "front.conf").write_text(textwrap.dedent(f"""
+        global
+            maxconn 256
+        listen front
+            mode http
+            bind {endpoint(address)}
+            timeout connect 5s
+            timeout client 60s
+            timeout server 60s
+            http-reuse always
+            balance first
+            option redispatch 1
+            server service {endpoint(LOCAL)} maxconn 64
+            server spare {endpoint(spare)} maxconn 64
+        """))
+    return ["haproxy", "-q", "-f", box.dir / "front.conf"]
 
 
 def gunicorn(box, *args, bind=f"127.0.0.1:{PORT}"):
@@ -112,8 +163,41 @@ def gunicorn_sync(box, **how):
     return gunicorn(box, "--workers", "1", **how)
 
 
-def node(box, host="127.0.0.1"):
-    return ["node", APPS / "server.js", host, str(PORT)]
+def gunicorn_threads(box):
+    return gunicorn(box, "--threads", "32")
+
+
+def node(box, host="127.0.0.1", port=PORT, protocol="http"):
+    return ["node", APPS / "server.js", host, str(port), protocol]
+
+
+def go(box, address=LOCAL):
+    return [BUILD / "tests/apps/server", endpoint(address)]
+
+
+def java(box):
+    return ["java", "-XX:TieredStopAtLevel=1", "-cp", BUILD / "tests/apps", "Server", LOCAL[0], str(PORT)]
+
+
+def write_certificate(box):
+    subprocess.run("openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out certificate".split(),
+                   cwd=box.dir, check=True, capture_output=True)
+
+
+def nginx_tls(box):
+    write_certificate(box)
+    listen = [f"{PORT} ssl; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate certificate; ssl_certificate_key key"]
+    return nginx(box, listen) if IN_GUEST else nginx_before_node(box, listen=listen)
+
+
+def node_tls(box):
+    write_certificate(box)
+    return node(box, protocol="https")
+
+
+def go_tls(box):
+    write_certificate(box)
+    return [*go(box), "tls"]
 
 
 def php_fpm(box, path):
@@ -171,3 +255,9 @@ def start(box, command, address=LOCAL, cgroup=None, **how):
     await_listener(process, address)
     Client(address).get().socket.close()
     return process
+
+
+def start_under_run(box, command, *options):
+    agent = Agent(box, "run", *options, "--", *command)
+    await_listener(agent.process)
+    return agent

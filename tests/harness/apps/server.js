@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// server.js HOST PORT [http|https|h2c]
 const fs = require('fs');
-const http = require('http');
 
 function answerOnRelease(response) {
 	if (fs.existsSync('release'))
@@ -9,17 +9,43 @@ function answerOnRelease(response) {
 		setTimeout(answerOnRelease, 50, response);
 }
 
-const server = http.createServer((request, response) => {
-	if (request.url === '/hold') {
+function work(request, response, ms) {
+	let id = '';
+
+	request.on('data', more => id += more).on('end', () => {
+		fs.appendFileSync('executed', id + '\n');
+		setTimeout(() => response.end(id), ms);
+	});
+}
+
+function sendEvents(response) {
+	const ticks = setInterval(() => response.write('data: tick\n\n'), 50);
+
+	response.setHeader('Content-Type', 'text/event-stream');
+	response.on('close', () => clearInterval(ticks));
+}
+
+function handle(request, response) {
+	const [path, query] = request.url.split('?');
+
+	if (path === '/hold') {
 		fs.appendFileSync('held', '.');
 		answerOnRelease(response);
-	} else if (request.url === '/large') {
+	} else if (path === '/work') {
+		work(request, response, Number(query));
+	} else if (path === '/events') {
+		sendEvents(response);
+	} else if (path === '/large') {
 		response.setHeader('Content-Length', fs.statSync('large').size);
 		fs.createReadStream('large').pipe(response);
 	} else {
 		response.end('ok');
 	}
-});
+}
+
+const [host, port, protocol = 'http'] = process.argv.slice(2);
+const keys = protocol === 'https' ? { key: fs.readFileSync('key'), cert: fs.readFileSync('certificate') } : {};
+const server = require(protocol === 'h2c' ? 'http2' : protocol).createServer(keys, handle);
 
 server.keepAliveTimeout = server.headersTimeout = server.requestTimeout = 0;
-server.listen(Number(process.argv[3]), process.argv[2]);
+server.listen(Number(port), host);

@@ -4,9 +4,10 @@ import time
 
 def application(environ, start_response):
     path = environ["PATH_INFO"]
+    is_head = environ["REQUEST_METHOD"] == "HEAD"
     if path == "/large":
         start_response("200 OK", [("Content-Length", str(os.path.getsize("large")))])
-        return environ["wsgi.file_wrapper"](open("large", "rb"))
+        return [] if is_head else environ["wsgi.file_wrapper"](open("large", "rb"))
 
     body = b"ok"
     if path == "/hold":
@@ -15,5 +16,10 @@ def application(environ, start_response):
         while not os.path.exists("release"):
             time.sleep(0.05)
         body = b"done"
+    elif path == "/work":
+        body = environ["wsgi.input"].read()
+        with open("executed", "ab") as executed:
+            executed.write(body + b"\n")
+        time.sleep(int(environ["QUERY_STRING"]) / 1000)
     start_response("200 OK", [("Content-Length", str(len(body)))])
-    return [body]
+    return [] if is_head else [body]

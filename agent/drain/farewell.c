@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Asks the clients of open connections to leave, and says so if some will not. */
+#include <sys/param.h>
+
+#include "drain/drain_private.h"
+#include "kernel/goaway.h"
+
+/* Each round of GOAWAYs freezes the service, so they come ever more seldom. */
+#define GOAWAY_GAP_MIN_NS (10 * MS_NS)
+#define GOAWAY_GAP_MAX_NS SECOND_NS
+
+#define HINT_AFTER_NS (2 * SECOND_NS)
+
+static void trouble_note(struct drain *drain)
+{
+	if (!*drain->report.unannounced.text)
+		drain->report.unannounced = phrase("%s", failure_text());
+}
+
+static void goaway_offer(struct drain *drain)
+{
+	if (!drain->watch->boundaries.count || clock_now_ns() < drain->goaway_due_ns)
+		return;
+	drain->goaway_gap_ns =
+		MIN(MAX(2 * drain->goaway_gap_ns, GOAWAY_GAP_MIN_NS), GOAWAY_GAP_MAX_NS);
+	if (goaway_send(drain->watch))
+		trouble_note(drain);
+	drain->goaway_due_ns = clock_now_ns() + drain->goaway_gap_ns;
+}
+
+void farewell_begin(struct drain *drain, const struct options *options)
+{
+	if (options->no_announce)
+		announcer_free(&drain->announcer);
+	else if (!drain->announcer && !options->now)
+		drain->announcer = announcer_new(drain->watch);
+	if (drain->announcer && announcer_fit(drain->announcer))
+		trouble_note(drain);
+	drain->watch->orders.announces = drain->announcer != NULL;
+}
+
+static bool clients_keep_asking(const struct drain *drain)
+{
+	const struct snapshot *seen = &drain->report.seen;
+	uint64_t due_ns = MIN(drain->began_ns + HINT_AFTER_NS, drain->judge.deadline_ns);
+
+	return seen->repeated_ns && seen->taken_ns >= MAX(due_ns, drain->judge.earliest_ns) &&
+	       seen->repeated_ns + MAX(drain->judge.settle_ns, SECOND_NS / 10) >= due_ns &&
+	       seen->repeated_ns + SECOND_NS >= seen->taken_ns;
+}
+
+void farewell_step(struct drain *drain)
+{
+	struct drain_report *report = &drain->report;
+
+	if (drain->announcer) {
+		if (announcer_fit(drain->announcer))
+			trouble_note(drain);
+		goaway_offer(drain);
+	}
+	if (*report->unannounced.text && !drain->unannounced_told) {
+		drain->unannounced_told = true;
+		drain_notify(drain, EVENT_UNANNOUNCED);
+	}
+	if (!report->restless_port && clients_keep_asking(drain)) {
+		report->restless_port = report->seen.repeating_port;
+		drain_notify(drain, EVENT_NO_PAUSE);
+	}
+}

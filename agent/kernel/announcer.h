@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Puts the program that writes `Connection: close` on the interfaces that a target sends by. */
+#pragma once
+
+#include "kernel/observer.h"
+
+struct announcer;
+
+/* It starts with nothing attached. `watch` must outlive it. */
+struct announcer *announcer_new(const struct watch *watch);
+void announcer_free(struct announcer **announcer);
+
+/* Covers the namespaces and routes of the latest look. Each interface is tried once. */
+int announcer_fit(struct announcer *announcer);

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "kernel/goaway.h"
+
+#include <bpf/bpf.h>
+#include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "abi/conn.h"
+#include "base/auto.h"
+#include "base/log.h"
+#include "kernel/borrow.h"
+#include "kernel/freeze.h"
+#include "kernel/observer_private.h"
+
+/* Each takes some 20 microseconds. The rest are told after the next look. */
+#define TOLD_PER_FREEZE_MAX 1024
+
+/* No error, and the highest last stream that there is, so that none in transit is turned away. */
+static const __u8 goaway[] = { 0, 0, 8, 7, 0, 0, 0, 0, 0, 0x7f, 0xff, 0xff, 0xff, 0, 0, 0, 0 };
+
+static __u64 socket_acked_bytes(int fd)
+{
+	struct tcp_info info = {};
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
+	return info.tcpi_bytes_acked;
+}
+
+/* Whether the follower has seen every byte ever written, and they end with a frame. */
+static bool socket_is_at_boundary(const struct watch *watch, int fd)
+{
+	__u64 acked_bytes = socket_acked_bytes(fd);
+	struct conn conn;
+	int queued_bytes;
+
+	if (ioctl(fd, SIOCOUTQ, &queued_bytes) || socket_acked_bytes(fd) != acked_bytes ||
+	    bpf_map_lookup_elem(bpf_map__fd(watch->observer->bpf->maps.conns), &fd, &conn))
+		return false;
+	return conn.target == watch->group->id && conn.goaway_bytes &&
+	       conn.goaway_bytes == acked_bytes + queued_bytes;
+}
+
+static bool cgroup_has_us(const struct cgroup *group)
+{
+	AUTO(ids_free) struct ids pids = {};
+
+	return cgroup_list_pids(group, &pids) || ids_contain(&pids, getpid());
+}
+
+int goaway_send(const struct watch *watch)
+{
+	AUTO(freeze_end) struct freeze freeze = {};
+
+	if (cgroup_has_us(watch->group))
+		return fail(-EDEADLK, "HTTP/2 clients cannot be told to go away from inside the "
+				      "target: run ebbtide outside it, or use `ebbtide run`");
+	if (!freeze_begin(&freeze, watch->group))
+		return 0;
+
+	for (size_t i = 0; i < watch->boundaries.count && i < TOLD_PER_FREEZE_MAX; i++) {
+		AUTO_CLOSE int fd = socket_borrow(&watch->boundaries.items[i]);
+
+		if (fd < 0 && errno == EPERM)
+			return fail(-EPERM, "HTTP/2 clients cannot be told to go away: missing "
+					    "CAP_SYS_PTRACE. Run as root.");
+		/* With nothing waiting to be sent, so small a write is taken whole or not at all.
+		 */
+		if (fd >= 0 && socket_is_at_boundary(watch, fd) && freeze_holds(&freeze))
+			send(fd, goaway, sizeof(goaway), MSG_DONTWAIT | MSG_NOSIGNAL);
+	}
+	return 0;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Tells HTTP/2 clients to finish their streams and open no more. */
+#pragma once
+
+#include "kernel/observer.h"
+
+/*
+ * To the connections that the latest look found between two frames. The service is frozen
+ * meanwhile, so nothing is sent if we are inside it.
+ */
+int goaway_send(const struct watch *watch);

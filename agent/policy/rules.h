@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Turns --ignore-* and --protocol into the tables that the kernel side matches against. */
+#pragma once
+
+#include "abi/rules.h"
+#include "policy/options.h"
+
+/* Fails only on what options_complete() would have refused. */
+int rules_build(struct rules *rules, const struct options *options);

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What one inbound TCP connection has in flight. For the third pass, which holds its lock. */
+#pragma once
+
+#include "census.h"
+#include "rules.h"
+
+/* A delayed ACK, and the client's own sloth. */
+#define REACTION_NS 60000000
+#define HTTP2_WINDOW_UPDATE_BYTES 13
+#define TLS_1_3_OVERHEAD_BYTES 22
+#define TLS_1_2_OVERHEAD_BYTES 29
+
+const volatile __u64 jiffy_ns;
+
+struct standing {
+	enum work_kind kind; /* WORK_KINDS: it holds nothing */
+	__u32 count;
+	bool is_stream;
+	bool unverified;
+};
+
+static __u64 jiffies_ago_ns(__u32 stamp)
+{
+	__s32 ago = (__s32)((__u32)bpf_jiffies64() - stamp);
+
+	return ago > 0 ? ago * jiffy_ns : 0;
+}
+
+static __u32 tcp_heard(struct tcp_sock *tp)
+{
+	return ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime;
+}
+
+/* 0 if the client's latest segment was a bare ACK. */
+static __u32 tcp_last_heard_bytes(struct tcp_sock *tp)
+{
+	return tp->rcv_nxt - tp->snd_wl1;
+}
+
+static bool tcp_has_sent_fin(struct tcp_sock *tp)
+{
+	__u32 state = ((struct sock_common *)tp)->skc_state;
+
+	return state != BPF_TCP_ESTABLISHED && state != BPF_TCP_CLOSE_WAIT &&
+	       state != BPF_TCP_SYN_RECV;
+}
+
+static __u32 tcp_unread_bytes(struct tcp_sock *tp)
+{
+	__s32 bytes = seq_distance(tp->copied_seq, tp->rcv_nxt) -
+		      tcp_got_fin(((struct sock_common *)tp)->skc_state);
+
+	return bytes > 0 ? bytes : 0;
+}
+
+/* HTTP/2's preface, empty settings and an acknowledgement leave no room for a request. */
+static bool tcp_heard_only_greeting(struct tcp_sock *tp)
+{
+	__u64 rest = tp->bytes_received - HTTP2_PREFACE_BYTES - 2ULL * HTTP2_HEADER_BYTES;
+
+	return tcp_last_heard_bytes(tp) == HTTP2_HEADER_BYTES && !tcp_unread_bytes(tp) &&
+	       (!rest || rest == HTTP2_WINDOW_UPDATE_BYTES);
+}
+
+/*
+ * For bytes that went out unseen by the hook: before we came, or where it cannot be attached. When
+ * both sides spoke in one jiffy, the client spoke last if its latest segment both carried data and
+ * acknowledged everything.
+ */
+static void conn_guess(struct conn *conn, struct tcp_sock *tp)
+{
+	__s32 client_lead = (__s32)(tcp_heard(tp) - tp->lsndtime);
+	bool owed = client_lead > 0 ||
+		    (client_lead == 0 && tcp_last_heard_bytes(tp) && tp->snd_una == tp->snd_nxt);
+
+	conn->answered_bytes = owed && !tcp_heard_only_greeting(tp) ? 0 : tp->bytes_received;
+	conn->segs_seen = tp->data_segs_out;
+	conn->worked_ns = bpf_ktime_get_ns() - jiffies_ago_ns(tcp_heard(tp));
+	conn->work_bytes = tp->bytes_acked + (tp->snd_nxt - tp->snd_una);
+	conn->busy_since_ns = 0;
+	conn->guessed = true;
+}
+
+/* A WebSocket's pong; HTTP/2's settings acknowledgement, window update and ping, alone or paired.
+ */
+static bool is_control_size(__u32 bytes)
+{
+	const __u32 sizes =
+		1 << 6 | 1 << 10 | 1 << 9 | 1 << 13 | 1 << 17 | 1 << 22 | 1 << 26 | 1 << 30;
+
+	return bytes < 32 && sizes >> bytes & 1;
+}
+
+/* The client spoke last, but at once, and as briefly as one does that needs no reply. */
+static bool tcp_may_be_acknowledgement(const struct conn *conn, struct tcp_sock *tp)
+{
+	__u32 bytes = conn->answered_bytes ? tp->bytes_received - conn->answered_bytes :
+					     tcp_last_heard_bytes(tp);
+	__u64 round_trip_ns = (tp->srtt_us >> 3) * 1000ULL;
+
+	return tp->data_segs_out &&
+	       (tcp_heard(tp) - tp->lsndtime) * jiffy_ns <= 2 * round_trip_ns + REACTION_NS &&
+	       (is_control_size(bytes) || is_control_size(bytes - TLS_1_3_OVERHEAD_BYTES) ||
+		is_control_size(bytes - TLS_1_2_OVERHEAD_BYTES));
+}
+
+/* Adds what who spoke last says. */
+static void debt_by_turns(struct debt *debt, const struct conn *conn, struct tcp_sock *tp,
+			  const struct orders *orders, enum treatment treatment)
+{
+	bool owed =
+		conn_owes_reply(conn, tp->bytes_received, ((struct sock_common *)tp)->skc_state);
+	bool is_doubted = owed && treatment == TREAT_AUTO && tcp_may_be_acknowledgement(conn, tp);
+
+	debt->requests = tcp_unread_bytes(tp) || (owed && !is_doubted);
+	debt->responding = conn->resumed && bpf_ktime_get_ns() - conn->spoke_ns < orders->pause_ns;
+	debt->presumed |= is_doubted;
+	debt->unverified |= conn->guessed;
+}
+
+/* False if its bytes have no known weight, so that all of them must be delivered. */
+static bool conn_debt(struct debt *debt, const struct conn *conn, struct tcp_sock *tp,
+		      const struct orders *orders, enum treatment treatment)
+{
+	const struct talk *talk = talk_find(tp);
+	__u32 state = ((struct sock_common *)tp)->skc_state;
+	__u32 said_seq = tp->snd_nxt - (tcp_has_sent_fin(tp) && tp->snd_nxt == tp->write_seq);
+
+	if (treatment == TREAT_STREAM) {
+		debt->streaming = true;
+		return true;
+	}
+	if (!talk || !talk_debt(talk, tp->rcv_nxt - tcp_got_fin(state), said_seq, debt)) {
+		debt_by_turns(debt, conn, tp, orders, treatment);
+		return false;
+	}
+	if (!debt->streaming &&
+	    tp->bytes_received - tcp_got_fin(state) - tcp_unread_bytes(tp) < talk->joined_bytes)
+		debt->requests = debt->requests ?: 1;
+	return !debt->unverified || tp->write_seq == tp->snd_nxt;
+}
+
+static bool stream_holds(const struct conn *conn, struct tcp_sock *tp, const struct orders *orders,
+			 enum treatment treatment)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (now_ns >= orders->streams_until_ns)
+		return false;
+	if (tp->write_seq != tp->snd_nxt)
+		return true;
+	if (treatment != TREAT_STREAM)
+		return now_ns - conn->streamed_ns < orders->stream_gap_ns;
+	return jiffies_ago_ns(tcp_heard(tp)) < orders->stream_gap_ns ||
+	       jiffies_ago_ns(tp->lsndtime) < orders->stream_gap_ns;
+}
+
+static bool conn_is_undelivered(const struct conn *conn, struct tcp_sock *tp, bool is_weighed)
+{
+	if (tp->write_seq - tp->snd_una <= tcp_has_sent_fin(tp) ||
+	    tp->write_seq == conn->dropped_ack)
+		return false;
+	return !is_weighed || tp->bytes_acked < conn->work_bytes;
+}
+
+static void conn_judge(struct standing *standing, const struct conn *conn, struct tcp_sock *tp,
+		       const struct orders *orders, enum treatment treatment)
+{
+	struct debt debt = {};
+	bool is_weighed = conn_debt(&debt, conn, tp, orders, treatment);
+	bool is_owing = debt.requests || debt.responding;
+
+	*standing = (struct standing){ .kind = WORK_KINDS, .count = 1 };
+	if (tcp_has_sent_fin(tp)) {
+		if (conn_is_undelivered(conn, tp, is_weighed && !is_owing))
+			standing->kind = WORK_RESPONSE;
+	} else if (!((struct sock *)tp)->sk_socket) {
+		if (!debt.only_ignored)
+			standing->kind = WORK_QUEUED;
+	} else if (debt.streaming) {
+		standing->is_stream = true;
+		if (stream_holds(conn, tp, orders, treatment))
+			standing->kind = WORK_STREAM;
+	} else if (debt.requests) {
+		standing->kind = WORK_REQUEST;
+		standing->count = debt.requests + (is_weighed && debt.responding);
+	} else if (debt.responding || conn_is_undelivered(conn, tp, is_weighed)) {
+		standing->kind = WORK_RESPONSE;
+	} else if (debt.presumed || debt.unverified) {
+		standing->unverified = true;
+		if (orders->unverified_holds ||
+		    (debt.presumed && bpf_ktime_get_ns() - conn->worked_ns < orders->presume_ns))
+			standing->kind = WORK_UNVERIFIED;
+	}
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Walks a segment, and shows a follower the bytes that it has to see. */
+#include "talk.h"
+
+#define WINDOW_BYTES 64
+#define EACH_BYTE(value) (0x0101010101010101ULL * (value))
+
+/* A copy of the packet around the byte that is next. */
+struct cursor {
+	__u8 window[WINDOW_BYTES + sizeof(__u64)];
+	__u32 window_seq;
+	__u32 window_bytes;
+	bool from_client;
+	bool worked;
+};
+
+struct feed {
+	packet_t *packet;
+	struct talk *talk;
+	const struct passage *passage;
+	const struct rules *rules;
+	struct cursor cursor;
+};
+
+static void side_skip(struct side *side, __u32 most)
+{
+	__u32 bytes = side->skip_bytes < most ? side->skip_bytes : most;
+
+	side->skip_bytes -= bytes;
+	side->next_seq += bytes;
+}
+
+/* How many of eight bytes come before the first LF. */
+static __u32 bytes_before_newline(const __u8 *bytes)
+{
+	__u64 word = 0, marks;
+
+	for (int i = 0; i < 8; i++)
+		word |= (__u64)bytes[i] << 8 * i;
+	word ^= EACH_BYTE('\n');
+	marks = (word - EACH_BYTE(0x01)) & ~word & EACH_BYTE(0x80);
+	if (!marks)
+		return 8;
+	return ((((marks & -marks) >> 7) - 1) & EACH_BYTE(0x01)) * EACH_BYTE(0x01) >> 56;
+}
+
+static int follower_read(struct talk *talk, const struct passage *passage,
+			 const struct rules *rules, bool from_client, __u8 byte)
+{
+	switch (talk->protocol) {
+	case PROTOCOL_HTTP1:
+		return from_client ? http1_hear(talk, passage, rules, byte) : http1_say(talk, byte);
+	case PROTOCOL_HTTP2:
+		return http2_read(talk, from_client, byte);
+	case PROTOCOL_TLS:
+		return tls_read(talk, passage, from_client, byte);
+	default:
+		return talk->protocol;
+	}
+}
+
+/* False when there is no more to do. */
+STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passage *passage,
+			 const struct rules *rules, struct cursor *cursor)
+{
+	__u64 at, bytes;
+	struct side *side;
+	int protocol;
+	__s32 left;
+
+	if (!talk || !passage || !rules || !cursor)
+		return false;
+	side = cursor->from_client ? &talk->in : &talk->out;
+	left = seq_distance(side->next_seq, passage->seq + passage->bytes);
+	if (left <= 0 || !protocol_has_follower(talk->protocol))
+		return false;
+	if (side->skip_bytes) {
+		cursor->worked |= side->works;
+		side_skip(side, left);
+		return true;
+	}
+
+	at = side->next_seq - cursor->window_seq;
+	if (at >= cursor->window_bytes) {
+		bytes = copy_size(left, WINDOW_BYTES);
+		cursor->window_seq = side->next_seq;
+		cursor->window_bytes = bytes;
+		return !packet_copy(packet, passage->offset + passage->bytes - left, cursor->window,
+				    bytes);
+	}
+	at = bytes_within(at, WINDOW_BYTES);
+
+	if (side->skips_line && cursor->window[at] != '\n') {
+		bytes = bytes_before_newline(cursor->window + at);
+		side->next_seq += bytes_within(bytes, cursor->window_bytes - at);
+		return true;
+	}
+	side->skips_line = false;
+	protocol = follower_read(talk, passage, rules, cursor->from_client, cursor->window[at]);
+	side->next_seq++;
+	cursor->worked |= side->works;
+	if (protocol != talk->protocol)
+		talk_turn(talk, protocol, cursor->from_client);
+	return true;
+}
+
+static long feed_repeat(__u64 index, void *context)
+{
+	struct feed *feed = context;
+
+	(void)index;
+	return !feed_step(feed->packet, feed->talk, feed->passage, feed->rules, &feed->cursor);
+}
+
+__noinline int talk_feed(packet_t *packet, struct talk *talk, const struct passage *passage,
+			 const struct rules *rules, bool from_client)
+{
+	struct feed feed = { packet, talk, passage, rules, { .from_client = from_client } };
+
+	if (!talk || !passage || !rules)
+		return false;
+	/* A step for each byte at most, and one for each window. */
+	repeat(2 * passage->bytes + 1, feed_repeat, &feed);
+	return feed.cursor.worked;
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "talk.h"
+
+/* The rest of a body that ends with its connection. */
+#define UNTIL_CLOSE (1ULL << 62)
+
+static bool is_version_1(const struct word *word)
+{
+	return word_is(word, "HTTP/1.1") || word_is(word, "HTTP/1.0");
+}
+
+static __u8 method_traits(const struct word *method)
+{
+	if (word_is(method, "GET"))
+		return TRAIT_SAFE;
+	if (word_is(method, "HEAD"))
+		return TRAIT_SAFE | TRAIT_HEAD;
+	if (word_is(method, "CONNECT"))
+		return TRAIT_CONNECT;
+	return word_is(method, "PRI") ? TRAIT_PREFACE : 0;
+}
+
+static void request_begin(struct talk *talk, const struct passage *passage)
+{
+	struct http1 *http = &talk->http1;
+
+	if (http->asked != http->answered || http1_is_responding(talk))
+		http->pipelines = true;
+	else if (http->answered && passage->ack == talk->out.next_seq)
+		http->in_step = true;
+	http->request = (struct message){ .phase = PHASE_FIRST_WORD };
+	http->request_traits = 0;
+	talk->in.works = false;
+}
+
+static void request_sift(struct http1 *http, const struct sieve *sieve, __u8 byte)
+{
+	if (sieve->bits_used &&
+	    sieve_sift(sieve, &http->sifting, byte, http->request_traits & TRAIT_SAFE))
+		http->request_traits |= TRAIT_IGNORED;
+}
+
+static enum protocol method_read(struct http1 *http, __u8 byte)
+{
+	struct word *method = &http->request.word;
+
+	if (byte == ' ' && method->bytes) {
+		http->request_traits = method_traits(method);
+		http->sifting.has_begun = false;
+		message_enter(&http->request, PHASE_SECOND_WORD);
+		return PROTOCOL_HTTP1;
+	}
+	word_add(method, byte);
+	if (method->bytes < WORD_BYTES &&
+	    (is_between(byte, 'A', 'Z') || byte == '-' || byte == '_'))
+		return PROTOCOL_HTTP1;
+	return PROTOCOL_UNKNOWN;
+}
+
+static enum protocol target_read(struct http1 *http, const struct rules *rules, __u8 byte)
+{
+	if (http->request.phase == PHASE_SECOND_WORD)
+		request_sift(http, &rules->paths, byte == '?' ? ' ' : byte);
+	if (byte == ' ')
+		http->request.phase = PHASE_THIRD_WORD;
+	else if (byte == '?')
+		http->request.phase = PHASE_QUERY;
+	return byte < ' ' ? PROTOCOL_UNKNOWN : PROTOCOL_HTTP1;
+}
+
+static enum protocol version_read(struct http1 *http, __u8 byte)
+{
+	struct word *version = &http->request.word;
+
+	if (byte != '\n') {
+		word_add(version, byte);
+		return version->bytes < WORD_BYTES ? PROTOCOL_HTTP1 : PROTOCOL_UNKNOWN;
+	}
+	if (http->request_traits & TRAIT_PREFACE)
+		return !http->asked && word_is(version, "HTTP/2.0") ? PROTOCOL_HTTP2 :
+								      PROTOCOL_UNKNOWN;
+	if (!is_version_1(version))
+		return PROTOCOL_UNKNOWN;
+	http->sifting.has_begun = false;
+	message_enter(&http->request, PHASE_NAME);
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol request_head_end(struct talk *talk)
+{
+	struct http1 *http = &talk->http1;
+
+	if (http->asked - http->answered >= HTTP1_PIPELINE_MAX ||
+	    http->request.is_coded != http->request.is_chunked)
+		return PROTOCOL_UNKNOWN;
+	talk->in.works = !(http->request_traits & TRAIT_IGNORED);
+	http->head_end_seq = talk->in.next_seq + 1;
+	http->traits[http->asked % HTTP1_PIPELINE_MAX] = http->request_traits;
+	http->asked_work += talk->in.works;
+	http->asked++;
+	message_begin_body(&http->request, &talk->in);
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol request_rest_read(struct talk *talk, const struct rules *rules, __u8 byte)
+{
+	struct http1 *http = &talk->http1;
+
+	if (http->request.field == FIELD_AGENT && (http->sifting.has_begun || byte > ' '))
+		request_sift(http, &rules->agents, byte);
+
+	switch (message_read(&http->request, &talk->in, byte)) {
+	case MESSAGE_GOES_ON:
+		return PROTOCOL_HTTP1;
+	case MESSAGE_HEAD_ENDS:
+		return request_head_end(talk);
+	default:
+		return PROTOCOL_UNKNOWN;
+	}
+}
+
+__noinline int http1_hear(struct talk *talk, const struct passage *passage,
+			  const struct rules *rules, __u8 byte)
+{
+	if (!talk || !passage || !rules)
+		return PROTOCOL_UNKNOWN;
+	if (byte == '\r')
+		return PROTOCOL_HTTP1;
+
+	switch (talk->http1.request.phase) {
+	case PHASE_BETWEEN:
+		/* Old clients end a POST with a spare line. */
+		if (byte == '\n')
+			return PROTOCOL_HTTP1;
+		request_begin(talk, passage);
+		return method_read(&talk->http1, byte);
+	case PHASE_FIRST_WORD:
+		return method_read(&talk->http1, byte);
+	case PHASE_SECOND_WORD:
+	case PHASE_QUERY:
+		return target_read(&talk->http1, rules, byte);
+	case PHASE_THIRD_WORD:
+		return version_read(&talk->http1, byte);
+	default:
+		return request_rest_read(talk, rules, byte);
+	}
+}
+
+static enum protocol response_begin(struct talk *talk, __u8 byte)
+{
+	struct http1 *http = &talk->http1;
+
+	if (byte != 'H' || http->asked == http->answered)
+		return PROTOCOL_UNKNOWN;
+	http->response = (struct message){ .phase = PHASE_FIRST_WORD };
+	word_add(&http->response.word, byte);
+	http->response_traits = http->traits[http->answered % HTTP1_PIPELINE_MAX];
+	http->status = 0;
+	talk->out.works = !(http->response_traits & TRAIT_IGNORED);
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol response_version_read(struct http1 *http, __u8 byte)
+{
+	struct word *version = &http->response.word;
+
+	if (byte != ' ') {
+		word_add(version, byte);
+		return version->bytes < sizeof("HTTP/1.1") ? PROTOCOL_HTTP1 : PROTOCOL_UNKNOWN;
+	}
+	if (!is_version_1(version))
+		return PROTOCOL_UNKNOWN;
+	http->is_1_0 = word_is(version, "HTTP/1.0");
+	message_enter(&http->response, PHASE_SECOND_WORD);
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol status_read(struct talk *talk, __u8 byte)
+{
+	struct message *response = &talk->http1.response;
+
+	if (!is_between(byte, '0', '9'))
+		return PROTOCOL_UNKNOWN;
+	response->number = response->number * 10 + (byte - '0');
+	if (response->number >= 100) {
+		talk->http1.status = response->number;
+		/* The reason phrase passes for the value of a field that nobody reads. */
+		message_enter(response, PHASE_VALUE);
+		talk->out.skips_line = true;
+	}
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol response_head_end(struct talk *talk)
+{
+	struct http1 *http = &talk->http1;
+	__u8 traits = http->response_traits;
+	__u16 status = http->status;
+
+	http->response.phase = PHASE_BETWEEN;
+	if (status < 200 && status != 101)
+		return PROTOCOL_HTTP1;
+	if (status == 101 && http->response.offers_h2c)
+		return PROTOCOL_HTTP2;
+
+	talk->strayed = false;
+	talk->replies += talk->out.works;
+	if (status == 101 || (traits & TRAIT_CONNECT && status < 300))
+		return PROTOCOL_STREAM;
+	if (!(traits & TRAIT_HEAD) && status != 204 && status != 304 &&
+	    !message_begin_body(&http->response, &talk->out))
+		talk->out.skip_bytes = UNTIL_CLOSE;
+	http->body_seq = talk->out.next_seq + 1;
+	http->answered_work += talk->out.works;
+	http->answered++;
+	return PROTOCOL_HTTP1;
+}
+
+static enum protocol response_rest_read(struct talk *talk, __u8 byte)
+{
+	switch (message_read(&talk->http1.response, &talk->out, byte)) {
+	case MESSAGE_GOES_ON:
+		return PROTOCOL_HTTP1;
+	case MESSAGE_HEAD_ENDS:
+		return response_head_end(talk);
+	default:
+		return PROTOCOL_UNKNOWN;
+	}
+}
+
+__noinline int http1_say(struct talk *talk, __u8 byte)
+{
+	if (!talk)
+		return PROTOCOL_UNKNOWN;
+	if (byte == '\r')
+		return PROTOCOL_HTTP1;
+
+	switch (talk->http1.response.phase) {
+	case PHASE_BETWEEN:
+		return byte == '\n' ? PROTOCOL_HTTP1 : response_begin(talk, byte);
+	case PHASE_FIRST_WORD:
+		return response_version_read(&talk->http1, byte);
+	case PHASE_SECOND_WORD:
+		return status_read(talk, byte);
+	default:
+		return response_rest_read(talk, byte);
+	}
+}

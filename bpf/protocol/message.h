@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The header fields and the body of an HTTP/1 message: what requests and responses share. */
+#pragma once
+
+#include "side.h"
+#include "word.h"
+
+/* Up to PHASE_VALUE it is in the head. The caller reads the start line. */
+enum message_phase {
+	PHASE_BETWEEN, /* or in a body that is being skipped */
+	PHASE_FIRST_WORD,
+	PHASE_SECOND_WORD,
+	PHASE_QUERY,
+	PHASE_THIRD_WORD,
+	PHASE_NAME,
+	PHASE_VALUE,
+	PHASE_CHUNK_SIZE,
+
+	PHASE_CHUNK_END,
+	PHASE_TRAILER,
+};
+
+enum field {
+	FIELD_OTHER,
+	FIELD_LENGTH,
+	FIELD_CODING,
+	FIELD_CONNECTION,
+	FIELD_DATE,
+	FIELD_TYPE,
+	FIELD_UPGRADE,
+	FIELD_AGENT,
+};
+
+enum message_event { MESSAGE_GOES_ON, MESSAGE_MALFORMED, MESSAGE_HEAD_ENDS };
+
+/* A header line, without its line ending. */
+struct line {
+	__u32 seq;
+	__u32 bytes;
+};
+
+struct message {
+	struct word word;
+	__u64 number; /* being read */
+	__u64 length;
+	struct line line; /* being read */
+	struct line keep_alive;
+	struct line date;
+	__u32 date_second; /* of the day */
+	__u8 phase;
+	__u8 field;
+	bool has_length;
+	bool is_coded; /* by any Transfer-Encoding */
+	bool is_chunked;
+	bool says_keep_alive; /* the line being read does */
+	bool closes;
+	bool is_event_stream;
+	bool offers_h2c;
+};
+
+static inline bool message_in_head(const struct message *message)
+{
+	return message->phase != PHASE_BETWEEN && message->phase <= PHASE_VALUE;
+}
+
+static inline void message_enter(struct message *message, enum message_phase phase)
+{
+	message->phase = phase;
+	message->word = (struct word){};
+	message->number = 0;
+}
+
+/* After the head. False if the head does not say where the body ends. */
+static inline bool message_begin_body(struct message *message, struct side *side)
+{
+	message_enter(message, message->is_chunked ? PHASE_CHUNK_SIZE : PHASE_BETWEEN);
+	if (!message->is_coded)
+		side->skip_bytes = message->length;
+	return message->is_coded ? message->is_chunked : message->has_length;
+}
+
+/* From PHASE_NAME on. Carriage returns are not to be passed. Returns an enum message_event. */
+int message_read(struct message *message, struct side *side, __u8 byte);

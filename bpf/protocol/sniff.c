@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "sniff.h"
+
+#include "http2.h"
+#include "tls.h"
+#include "word.h"
+
+#define METHOD_BYTES_MAX 9
+#define CHUNK_DIGITS_MAX 6
+
+#define WEBSOCKET_FINAL 0x80
+#define WEBSOCKET_DEFLATED 0x40
+#define WEBSOCKET_MASKED 0x80
+#define WEBSOCKET_TEXT 1
+#define WEBSOCKET_BINARY 2
+#define WEBSOCKET_PING 9
+#define WEBSOCKET_PONG 10
+#define WEBSOCKET_LENGTH_FOLLOWS 126
+
+static __always_inline bool begins(const __u8 *bytes, const char *text, int length)
+{
+	__u8 differs = 0;
+
+	for (int i = 0; i < length; i++)
+		differs |= bytes[i] ^ text[i];
+	return !differs;
+}
+
+#define BEGINS(bytes, literal) begins(bytes, literal, sizeof(literal) - 1)
+
+static __u32 big_endian(const __u8 *bytes, int count)
+{
+	__u32 value = 0;
+
+	for (int i = 0; i < count; i++)
+		value = value << 8 | bytes[i];
+	return value;
+}
+
+static enum likeness like_request(const __u8 *head)
+{
+	for (int i = 1; i <= METHOD_BYTES_MAX; i++)
+		if (!is_between(head[i], 'A', 'Z'))
+			return head[i] == ' ' && head[i + 1] == '/' ? LIKE_REQUEST : LIKE_CAPITAL;
+	return LIKE_CAPITAL;
+}
+
+static enum likeness like_frame(const struct glimpse *seen)
+{
+	const __u8 *head = seen->head;
+	struct frame frame = {};
+
+	frame.length = big_endian(head, 3);
+	frame.type = head[3];
+	frame.flags = head[4];
+	frame.stream = big_endian(head + 5, 4);
+	return seen->bytes >= HTTP2_HEADER_BYTES && frame_is_valid(&frame, true) ? LIKE_FRAME :
+										   LIKE_NOTHING;
+}
+
+static enum likeness like_websocket(const struct glimpse *seen)
+{
+	const __u8 *head = seen->head;
+	__u8 opcode = head[0] & ~(WEBSOCKET_FINAL | WEBSOCKET_DEFLATED);
+	__u32 bytes = head[1] & ~WEBSOCKET_MASKED;
+	bool is_masked = head[1] & WEBSOCKET_MASKED;
+
+	if (bytes == WEBSOCKET_LENGTH_FOLLOWS)
+		bytes = 2 + big_endian(head + 2, 2);
+	if (is_masked != seen->from_client || seen->bytes != 2 + 4 * is_masked + bytes)
+		return LIKE_NOTHING;
+	if (opcode == WEBSOCKET_PING || opcode == WEBSOCKET_PONG)
+		return LIKE_HEARTBEAT;
+	return opcode == WEBSOCKET_TEXT || opcode == WEBSOCKET_BINARY ? LIKE_MESSAGE : LIKE_NOTHING;
+}
+
+static bool tail_is(const struct glimpse *seen, __u64 bytes, int count)
+{
+	return (seen->tail & ((1ULL << 8 * count) - 1)) == bytes;
+}
+
+static enum likeness like_events(const struct glimpse *seen)
+{
+	const __u8 *field = seen->head;
+
+	if (tail_is(seen, 0x0a300d0a0d0a, 6) || (seen->bytes == 5 && BEGINS(field, "0\r\n\r\n")))
+		return LIKE_LAST_CHUNK;
+	/* An empty line, perhaps at the end of a chunk. */
+	if (!tail_is(seen, 0x0a0a, 2) && !tail_is(seen, 0x0a0d0a, 3))
+		return LIKE_NOTHING;
+
+	for (int i = 0; i < CHUNK_DIGITS_MAX && hex_value(seen->head[i]) >= 0; i++)
+		if (BEGINS(seen->head + i + 1, "\r\n"))
+			field = seen->head + i + 3;
+	if (BEGINS(field, "data:") || BEGINS(field, "event:") || BEGINS(field, "id:") ||
+	    BEGINS(field, "retry:"))
+		return LIKE_MESSAGE;
+	return *field == ':' ? LIKE_HEARTBEAT : LIKE_NOTHING;
+}
+
+STANDALONE int sniff_glimpse(const struct glimpse *seen)
+{
+	if (!seen)
+		return LIKE_NOTHING;
+	if (!seen->head[0])
+		return like_frame(seen);
+	if (seen->head[0] & WEBSOCKET_FINAL)
+		return like_websocket(seen);
+	if (seen->head[0] == TLS_HANDSHAKE)
+		return LIKE_HELLO;
+	if (seen->from_client)
+		return is_between(seen->head[0], 'A', 'Z') ? like_request(seen->head) :
+							     LIKE_NOTHING;
+	return BEGINS(seen->head, "HTTP/1.") ? LIKE_RESPONSE : like_events(seen);
+}
+
+__noinline int sniff(packet_t *packet, const struct passage *passage, bool from_client)
+{
+	struct glimpse seen = { .from_client = from_client };
+	__u64 tail = 0;
+
+	if (!passage)
+		return LIKE_NOTHING;
+	seen.bytes = passage->bytes;
+	if (seen.bytes >= GLIMPSE_TAIL_BYTES)
+		packet_copy(packet, passage->offset + seen.bytes - GLIMPSE_TAIL_BYTES, &tail,
+			    GLIMPSE_TAIL_BYTES);
+
+	if (packet_copy(packet, passage->offset, seen.head, copy_size(seen.bytes, GLIMPSE_BYTES)))
+		return LIKE_NOTHING;
+	seen.tail = __builtin_bswap64(tail);
+	if (seen.bytes < GLIMPSE_TAIL_BYTES) {
+		__builtin_memcpy(&tail, seen.head, sizeof(tail));
+		seen.tail = __builtin_bswap64(tail) >> 8 * (GLIMPSE_TAIL_BYTES - seen.bytes);
+	}
+	return sniff_glimpse(&seen);
+}

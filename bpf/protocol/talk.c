@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Joins a connection, changes followers, and gives up when the framing is lost. */
+#include "talk.h"
+
+#define RUNNING_IN 1
+#define RUNNING_OUT 2
+#define STREAM_SIGNS_ENOUGH 2
+
+__noinline int talk_begin(struct talk *talk, __u8 protocol)
+{
+	if (!talk)
+		return 0;
+	if (protocol == PROTOCOL_HTTP1)
+		talk->http1 = (struct http1){};
+	else if (protocol == PROTOCOL_HTTP2)
+		talk->http2 = (struct http2){};
+	else if (protocol == PROTOCOL_TLS)
+		talk->tls = (struct tls){};
+	talk->in = (struct side){ .next_seq = talk->in.next_seq };
+	talk->out = (struct side){ .next_seq = talk->out.next_seq };
+	talk->stream_signs = 0;
+
+	/* The other direction keeps out until it sees this. */
+	asm volatile("" ::: "memory");
+	talk->protocol = protocol;
+	return 0;
+}
+
+static void talk_lose(struct talk *talk)
+{
+	bool was_http1 = talk->protocol == PROTOCOL_HTTP1 && talk->http1.asked;
+	bool was_http2 = talk->protocol == PROTOCOL_HTTP2 && talk->http2.proven;
+	bool was_tls = talk->protocol == PROTOCOL_TLS && talk->tls.has_answered_hello;
+
+	talk->strayed |= was_http1 || was_http2 || was_tls;
+	talk->owed_before |= was_http2 && talk->http2.open;
+	talk->protocol = PROTOCOL_UNKNOWN;
+}
+
+__noinline int talk_turn(struct talk *talk, __u8 protocol, bool from_client)
+{
+	if (!talk)
+		return 0;
+	if (protocol == PROTOCOL_UNKNOWN || talk->protocol == PROTOCOL_UNKNOWN) {
+		talk->is_foreign |= from_client;
+		talk_lose(talk);
+		return 0;
+	}
+	if (protocol != PROTOCOL_HTTP2) {
+		talk->protocol = protocol;
+		return 0;
+	}
+
+	talk_begin(talk, PROTOCOL_HTTP2);
+	talk->http2.first_stream = 1;
+	talk->http2.preface_left = HTTP2_PREFACE_BYTES;
+	if (from_client) {
+		talk->http2.preface_left -= HTTP2_PREFACE_LINE_BYTES;
+	} else {
+		/* The request that asked for the upgrade. */
+		talk->http2.proven = true;
+		talk->http2.last_stream = 1;
+		http2_open(&talk->http2, 1);
+	}
+	return 0;
+}
+
+static void talk_join(struct talk *talk, const struct passage *passage, enum protocol protocol)
+{
+	talk->in.next_seq = passage->rcv_nxt;
+	talk->out.next_seq = passage->snd_nxt;
+	talk->joined_bytes = passage->received_bytes;
+	talk->from_birth = !passage_written(passage, passage->snd_nxt);
+	talk_begin(talk, protocol);
+}
+
+static void http2_join(struct talk *talk, const struct passage *passage)
+{
+	talk->owed_before |= passage->owed;
+	talk_join(talk, passage, PROTOCOL_HTTP2);
+	if (!passage->received_bytes && talk->from_birth) {
+		talk->http2.first_stream = 1;
+		talk->http2.preface_left = HTTP2_PREFACE_BYTES;
+	}
+}
+
+static void stream_join(struct talk *talk, const struct passage *passage)
+{
+	talk_join(talk, passage, PROTOCOL_STREAM);
+	talk->out.works = true;
+	talk->stream_signs = 1;
+}
+
+static void join_by_client(struct talk *talk, const struct passage *passage, enum likeness like)
+{
+	bool begins_request = like == LIKE_REQUEST || like == LIKE_CAPITAL;
+
+	if (!passage->owed)
+		talk->is_foreign = !begins_request;
+	if (begins_request && !passage->owed)
+		talk_join(talk, passage, PROTOCOL_HTTP1);
+	else if (like == LIKE_HELLO && !passage->received_bytes)
+		talk_join(talk, passage, PROTOCOL_TLS);
+	else if (like == LIKE_FRAME && passage->received_bytes)
+		http2_join(talk, passage);
+	else if (like == LIKE_HEARTBEAT || like == LIKE_MESSAGE)
+		stream_join(talk, passage);
+}
+
+static void join_by_service(struct talk *talk, const struct passage *passage, enum likeness like)
+{
+	if (like == LIKE_RESPONSE && passage->owed && !talk->is_foreign) {
+		talk_join(talk, passage, PROTOCOL_HTTP1);
+		talk->http1.traits[0] = TRAIT_UNSEEN;
+		talk->http1.asked = talk->http1.asked_work = 1;
+		talk->http1.head_end_seq = passage->rcv_nxt;
+		/* Unread bytes may be further requests. */
+		talk->from_birth &= passage->copied_seq == passage->rcv_nxt;
+	} else if (like == LIKE_HELLO && !passage_written(passage, passage->seq)) {
+		talk_join(talk, passage, PROTOCOL_TLS);
+	} else if (like == LIKE_FRAME) {
+		http2_join(talk, passage);
+	} else if (like == LIKE_HEARTBEAT || like == LIKE_MESSAGE) {
+		stream_join(talk, passage);
+	}
+}
+
+/* A body that was promised need not come: the reply was early, or the request was a HEAD. */
+static bool http1_is_adrift(const struct talk *talk)
+{
+	const struct http1 *http = &talk->http1;
+
+	if (http1_may_lack_body(talk))
+		return true;
+	return talk->in.next_seq == http->head_end_seq && http1_is_hearing(talk) &&
+	       http->asked == http->answered && !http1_is_responding(talk);
+}
+
+/* Whether what we believe should give way to what this segment looks like. */
+static bool talk_is_refuted(struct talk *talk, enum likeness like)
+{
+	bool fits = like == LIKE_MESSAGE || like == LIKE_HEARTBEAT;
+
+	if (talk->protocol == PROTOCOL_HTTP1)
+		return like == LIKE_REQUEST;
+	if (like == LIKE_REQUEST || like == LIKE_LAST_CHUNK || (!fits && talk->stream_signs == 1))
+		return true;
+	talk->stream_signs = STREAM_SIGNS_ENOUGH;
+	return false;
+}
+
+/* For a segment that comes next in its direction, while the other one is at rest. */
+STANDALONE int talk_reconsider(packet_t *packet, struct talk *talk, const struct passage *passage,
+			       bool from_client)
+{
+	enum likeness like;
+	bool is_doubted;
+
+	if (!talk || !passage)
+		return 0;
+	is_doubted = talk->protocol == PROTOCOL_HTTP1 ?
+			     from_client && http1_is_adrift(talk) :
+			     talk->protocol == PROTOCOL_STREAM && talk->stream_signs;
+	if (!is_doubted && talk->protocol != PROTOCOL_UNKNOWN)
+		return 0;
+
+	like = sniff(packet, passage, from_client);
+	if (passage->takes_turns && like >= LIKE_FRAME)
+		like = LIKE_NOTHING;
+	if (is_doubted && !talk_is_refuted(talk, like))
+		return 0;
+	talk->protocol = PROTOCOL_UNKNOWN;
+	if (from_client)
+		join_by_client(talk, passage, like);
+	else
+		join_by_service(talk, passage, like);
+	return 0;
+}
+
+static bool talk_is_streaming(const struct talk *talk)
+{
+	if (talk->protocol == PROTOCOL_HTTP1)
+		return talk->http1.response.is_event_stream && http1_is_responding(talk);
+	return talk->protocol == PROTOCOL_STREAM;
+}
+
+static enum weight talk_weigh(packet_t *packet, const struct talk *talk,
+			      const struct passage *passage, bool from_client, bool worked)
+{
+	if (talk_is_streaming(talk) && talk->out.works)
+		return sniff(packet, passage, from_client) == LIKE_HEARTBEAT ? WEIGHT_NONE :
+									       WEIGHT_STREAM;
+	if (talk->protocol == PROTOCOL_UNKNOWN || talk->protocol == PROTOCOL_ENCRYPTED ||
+	    (talk->protocol == PROTOCOL_HTTP2 && !http2_is_certain(talk)))
+		return WEIGHT_UNKNOWN;
+	return worked ? WEIGHT_WORK : WEIGHT_NONE;
+}
+
+__noinline int talk_hear(packet_t *packet, struct talk *talk, const struct passage *passage,
+			 const struct rules *rules)
+{
+	bool worked = false;
+	enum weight weight;
+	__u32 running;
+
+	if (!talk || !passage)
+		return WEIGHT_UNKNOWN;
+	/* This hook runs before the socket is locked. A segment that we pass over leaves a gap. */
+	running = __sync_fetch_and_or(&talk->running, RUNNING_IN);
+	if (running & RUNNING_IN)
+		return WEIGHT_UNKNOWN;
+
+	if (protocol_has_follower(talk->protocol) && side_has_missed(&talk->in, passage->rcv_nxt))
+		talk_lose(talk);
+	if (!running && passage->seq == passage->rcv_nxt)
+		talk_reconsider(packet, talk, passage, true);
+	/* One that comes early is lost to us only if TCP goes on to accept it. */
+	if (protocol_has_follower(talk->protocol) && !side_has_missed(&talk->in, passage->seq))
+		worked = talk_feed(packet, talk, passage, rules, true);
+
+	weight = talk_weigh(packet, talk, passage, true, worked);
+	__sync_fetch_and_and(&talk->running, ~RUNNING_IN);
+	return weight;
+}
+
+__noinline int talk_say(packet_t *packet, struct talk *talk, const struct passage *passage,
+			const struct rules *rules)
+{
+	bool worked = false;
+	enum weight weight;
+	__u32 running;
+
+	if (!talk || !passage)
+		return WEIGHT_UNKNOWN;
+	running = __sync_fetch_and_or(&talk->running, RUNNING_OUT);
+
+	if (protocol_has_follower(talk->protocol) &&
+	    (side_has_missed(&talk->out, passage->seq) ||
+	     (!running && side_has_missed(&talk->in, passage->rcv_nxt))))
+		talk_lose(talk);
+	if (!running && passage->seq == passage->snd_nxt)
+		talk_reconsider(packet, talk, passage, false);
+	if (protocol_has_follower(talk->protocol)) {
+		__u32 fresh_seq = talk->out.next_seq, answered = talk->http1.answered;
+
+		worked = talk_feed(packet, talk, passage, rules, false);
+		if (passage->announces && talk->protocol == PROTOCOL_HTTP1 &&
+		    (talk->http1.answered != answered || message_in_head(&talk->http1.response)))
+			announcement_plan(talk, passage, fresh_seq);
+	}
+
+	weight = talk_weigh(packet, talk, passage, false, worked);
+	__sync_fetch_and_and(&talk->running, ~RUNNING_OUT);
+	return weight;
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What is being said on one connection. Each follower keeps a state that depends only on the bytes
+ * so far, never on how they were cut into segments.
+ *
+ * The two directions can run at once, on two CPUs, and neither may wait for the other. So each
+ * field has one writer, and a connection is joined only by a direction that has it to itself.
+ */
+#pragma once
+
+#include "announce.h"
+#include "http1.h"
+#include "http2.h"
+#include "sniff.h"
+#include "tls.h"
+
+struct talk {
+	struct side in;
+	struct side out;
+	__u64 joined_bytes; /* had been received by then */
+	__u32 running; /* a bit for each direction that is being read */
+	__u32 replies; /* to requests that are work; for HTTP/2, finished ones */
+	__u8 protocol;
+	__u8 stream_signs; /* 0: it was announced; else how many segments looked like one, up to 2
+			    */
+	bool from_birth; /* the service had written nothing when we joined */
+	bool owed_before; /* there is a sign of a request that we have no record of */
+	bool strayed; /* the framing was lost, and has not been found again */
+	bool is_foreign; /* the client's latest turn was no HTTP request */
+	struct announcement close;
+	union {
+		struct http1 http1;
+		struct http2 http2;
+		struct tls tls;
+	};
+};
+
+/* What a segment means for a drain. */
+enum weight {
+	WEIGHT_UNKNOWN, /* only who spoke last can tell */
+	WEIGHT_NONE,
+	WEIGHT_WORK,
+	WEIGHT_STREAM,
+};
+
+/* For a segment from the client, and from the service. They return an enum weight. */
+int talk_hear(packet_t *packet, struct talk *talk, const struct passage *passage,
+	      const struct rules *rules);
+int talk_say(packet_t *packet, struct talk *talk, const struct passage *passage,
+	     const struct rules *rules);
+
+/* False if only who spoke last can tell. `heard_seq` and `said_seq` are how far TCP has got. */
+int talk_debt(const struct talk *talk, __u32 heard_seq, __u32 said_seq, struct debt *debt);
+
+/* Passes the new part of a segment to the follower. True if some of it was work. */
+int talk_feed(packet_t *packet, struct talk *talk, const struct passage *passage,
+	      const struct rules *rules, bool from_client);
+
+/* Starts a follower, where both sides now stand. */
+int talk_begin(struct talk *talk, __u8 protocol);
+/* Takes note of what a follower has returned, if that is another protocol. */
+int talk_turn(struct talk *talk, __u8 protocol, bool from_client);
+
+/* Whether `seq` is past a byte that had to be read, and was not. */
+static inline bool side_has_missed(const struct side *side, __u32 seq)
+{
+	__s32 gap = seq_distance(side->next_seq, seq);
+
+	return gap > 0 && (__u64)gap > side->skip_bytes;
+}
+
+static inline bool http1_is_responding(const struct talk *talk)
+{
+	return talk->out.skip_bytes || talk->http1.response.phase != PHASE_BETWEEN;
+}
+
+static inline bool http1_is_hearing(const struct talk *talk)
+{
+	return talk->in.skip_bytes || talk->http1.request.phase != PHASE_BETWEEN;
+}
+
+/* The head of a response has gone out, and no more: that may be all, if it was to a HEAD. */
+static inline bool http1_may_lack_body(const struct talk *talk)
+{
+	return talk->http1.response_traits & TRAIT_UNSEEN && http1_is_responding(talk) &&
+	       talk->http1.answered && talk->out.next_seq == talk->http1.body_seq;
+}
+
+/* Before the preface is through, nothing else can have been said. */
+static inline bool http2_is_certain(const struct talk *talk)
+{
+	return talk->protocol == PROTOCOL_HTTP2 && (talk->http2.proven || talk->http2.preface_left);
+}
+
+/* A frame of ours would fit right after what the service has sent, and the client needs one. */
+static inline bool http2_wants_goaway(const struct talk *talk)
+{
+	const struct http2 *http = &talk->http2;
+
+	return talk->protocol == PROTOCOL_HTTP2 && http->proven && http->service_has_begun &&
+	       !http->goes_away && !talk->out.skip_bytes && !http->service.bytes &&
+	       !http->service.in_block;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The opening of a TLS connection, so that neither a handshake nor a ticket is taken for work. */
+#pragma once
+
+#include "side.h"
+
+#define TLS_HANDSHAKE 22
+#define TLS_MAJOR_VERSION 3
+
+struct record_reader {
+	__u16 length;
+	__u8 type;
+	__u8 previous_type;
+	__u8 bytes; /* of the header so far */
+};
+
+struct tls {
+	/* Written as the client speaks. */
+	struct record_reader client;
+	bool is_1_2; /* or older: its handshake records say that they are */
+	bool client_finished; /* or so we assume, from its first encrypted record on */
+	bool finished_seen;
+	__u32 requests; /* records */
+	__u32 request_seq;
+	__u64 finished_ns;
+
+	/* Written as the service speaks. */
+	struct record_reader service;
+	bool has_answered_hello;
+	bool ticket_came_early;
+	bool ticket_may_be_reply;
+	__u8 tickets;
+	__u16 last_length;
+};
+
+struct talk;
+
+int tls_read(struct talk *talk, const struct passage *passage, bool from_client, __u8 byte);

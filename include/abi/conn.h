@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+/* Kept on each TCP socket that a target serves on. A listener hands its copy down. */
+struct conn {
+	__u64 target; /* 0: turned out to be somebody else's */
+	__u64 answered_bytes; /* tcp_sock.bytes_received when the service last spoke */
+	__u64 spoke_ns;
+	__u64 worked_ns; /* when it last carried what may have been work */
+	__u64 streamed_ns; /* ... or a stream's data */
+	__u64 busy_since_ns;
+	__u64 missed_look; /* the look that first found it open, but not in the target's hands */
+	__u64 goaway_bytes; /* a GOAWAY is due, and fits if just this much is written; 0: no */
+	__u64 work_bytes; /* what the service wrote past this is not work: pings, probes */
+	__u32 dropped_ack; /* TCP never saw this acknowledgement, as it rode on a request */
+	__u32 segs_seen; /* tcp_sock.data_segs_out, as far as answered_bytes accounts for it */
+	bool guessed; /* answered_bytes comes from timestamps */
+	bool resumed; /* the service last spoke after a pause, with no new request */
+	bool replied;
+	bool unused[5];
+};
+
+_Static_assert(sizeof(struct conn) == 88, "ABI");

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What --ignore-* and --protocol say about a target's traffic. Agent to kernel, in `rules`. */
+#pragma once
+
+#include "abi/endpoint.h"
+
+#define PORT_RULES_MAX 32
+#define PEER_RULES_MAX 16
+
+#define SIEVE_WORDS 4
+#define SIEVE_BITS (SIEVE_WORDS * 64)
+#define SIEVE_FIRST_CHAR ' '
+#define SIEVE_CHARS 95 /* printable ASCII */
+
+enum treatment { TREAT_AUTO, TREAT_REQUEST_REPLY, TREAT_STREAM, TREAT_IGNORE };
+
+struct port_rule {
+	__u16 first;
+	__u16 last;
+	__u32 treatment;
+};
+
+struct peer_rule {
+	struct endpoint at; /* port 0: any */
+	__be32 mask[4];
+};
+
+/*
+ * Many patterns matched at once, a byte at a time and with no memory of the text ("shift-and").
+ * They are laid end to end, and each of their characters has one bit in each of these sets.
+ */
+struct sieve {
+	__u64 accepts[SIEVE_CHARS][SIEVE_WORDS];
+	__u64 starts[SIEVE_WORDS];
+	__u64 floats[SIEVE_WORDS]; /* starts that may be anywhere in the text */
+	__u64 ends[SIEVE_WORDS];
+	__u64 ends_any_method[SIEVE_WORDS]; /* the other ends are for GET and HEAD alone */
+	__u64 bits_used;
+};
+
+struct rules {
+	__u32 port_count;
+	__u32 peer_count;
+	struct port_rule ports[PORT_RULES_MAX]; /* the first that matches applies */
+	struct peer_rule peers[PEER_RULES_MAX];
+	struct sieve paths; /* a whole path ends with a space */
+	struct sieve agents;
+};
+
+_Static_assert(sizeof(struct rules) == 7192, "ABI");

@@ -1,0 +1,88 @@
+"""WebSockets and server-sent events."""
+import contextlib
+import threading
+
+import pytest
+
+from harness import services
+from harness.agent import Agent, Lookout, drain
+from harness.clients import PORT, Client
+from harness.puppet import GET, Puppet
+
+UPGRADED = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
+MESSAGE, PING, PONG = b"\x81\x04tick", b"\x89\x00", b"\x8a\x80mask"
+
+pytestmark = pytest.mark.host_only
+
+
+@contextlib.contextmanager
+def repeating(action):
+    ended = threading.Event()
+
+    def run():
+        with contextlib.suppress(OSError):
+            while not ended.wait(0.05):
+                action()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def listed(report):
+    return [(each["kind"], each["who"]) for each in report["cut"]]
+
+
+def as_stream(client_socket):
+    return "stream", f"127.0.0.1:{client_socket.getsockname()[1]} -> :{PORT}"
+
+
+def test_websocket_holds_while_it_carries_data_and_heartbeats_are_none(box):
+    puppet, lookout = Puppet(box), Lookout(box, "--streams", "infinity")
+    line = puppet.connect().asks(GET).says(UPGRADED)
+    with repeating(lambda: line.says(PING).asks(PONG)):
+        lookout.sees(streams=1, inflight=0, unverified=0)
+    line.says(MESSAGE)
+    assert lookout.kinds() == ["stream"]
+
+
+def test_websockets_from_before_hold_for_streams_and_are_then_cut_and_listed(box):
+    puppet = Puppet(box)
+    lively, quiet = (puppet.connect().asks(GET).says(UPGRADED) for _ in range(2))
+    with repeating(lambda: (lively.says(MESSAGE), quiet.says(PING).asks(PONG))):
+        report = drain(box, "stop", "--streams", "2500ms", settle="500ms").is_held_by(": 1 stream,").exits(0).json
+    assert report["elapsed_ms"] >= 2500 and (report["outcome"], report["streams"]) == ("drained", 2)
+    assert sorted(listed(report)) == sorted(as_stream(line.client) for line in (lively, quiet))
+
+
+def test_event_streams_from_before_and_after_are_listed_for_people_too(box):
+    services.start(box, services.node(box))
+    before, after = Client().send("/events"), Client()
+    before.head().readline()
+    stop = Agent(box, "stop", "--cgroup", box.target.path, "--streams", "2500ms", "--settle", "500ms").says("draining")
+    after.send("/events").head().readline()
+    stop.is_held_by("2 streams").exits(0)
+    assert "cut:        2 streams" in stop.stdout
+    assert all(as_stream(client.socket)[1] in stop.stdout for client in (before, after))
+
+
+def test_stream_that_ends_in_time_is_not_listed(box):
+    line = Puppet(box).connect().asks(GET)
+    stop = drain(box, "stop", "--no-announce")
+    line.says(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n")
+    with repeating(lambda: line.says(b"9\r\ndata: 1\n\n\r\n")):
+        stop.is_held_by("1 stream")
+    line.says(b"0\r\n\r\n")
+    assert stop.exits(0).json["cut"] == []
+
+
+def test_protocol_stream_bounds_a_client_that_never_expects_a_reply(box):
+    line = Puppet(box).connect().asks(b"<13>a log line\n")
+    with repeating(lambda: line.asks(b"<13>another\n")):
+        drain(box, "wait", "--streams", "0", "--timeout", "500ms").exits(4)
+        stop = drain(box, "stop", "--protocol", f"{PORT}=stream", "--streams", "1500ms").is_held_by("1 stream")
+        assert listed(stop.exits(0).json) == [as_stream(line.client)]

@@ -1,0 +1,29 @@
+"""grpc_server.py ADDRESS: /test/Hold and /test/Work, as the HTTP servers have them, on raw bytes."""
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+
+
+def hold(request, context):
+    with open("held", "a") as held:
+        held.write(".")
+    while not os.path.exists("release"):
+        time.sleep(0.05)
+    return b"done"
+
+
+def work(request, context):
+    with open("executed", "ab") as executed:
+        executed.write(request + b"\n")
+    time.sleep(0.01)
+    return request
+
+
+server = grpc.server(ThreadPoolExecutor(16), [grpc.method_handlers_generic_handler("test", {
+    "Hold": grpc.unary_unary_rpc_method_handler(hold), "Work": grpc.unary_unary_rpc_method_handler(work)})])
+server.add_insecure_port(sys.argv[1])
+server.start()
+server.wait_for_termination()

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+
+// Command server serves on its first argument, over TLS if there is a second.
+package main
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+)
+
+func note(name string, text []byte) {
+	file, err := os.OpenFile(name, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer file.Close()
+	file.Write(text)
+}
+
+func work(response http.ResponseWriter, request *http.Request) {
+	id, err := io.ReadAll(request.Body)
+	if err != nil {
+		return
+	}
+	note("executed", []byte(string(id)+"\n"))
+	ms, _ := strconv.Atoi(request.URL.RawQuery)
+	time.Sleep(time.Duration(ms) * time.Millisecond)
+	response.Write(id)
+}
+
+func hold(response http.ResponseWriter, _ *http.Request) {
+	note("held", []byte("."))
+	for _, err := os.Stat("release"); err != nil; _, err = os.Stat("release") {
+		time.Sleep(50 * time.Millisecond)
+	}
+	io.WriteString(response, "done")
+}
+
+func main() {
+	http.HandleFunc("/", func(response http.ResponseWriter, _ *http.Request) { io.WriteString(response, "ok") })
+	http.HandleFunc("/work", work)
+	http.HandleFunc("/hold", hold)
+	if len(os.Args) > 2 {
+		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", nil))
+	}
+	log.Fatal(http.ListenAndServe(os.Args[1], nil))
+}

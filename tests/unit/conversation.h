@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Plays TCP's part around the followers in bpf/protocol, for the unit tests and the fuzzer. */
+#pragma once
+
+#include <string.h>
+
+#include "protocol/talk.h"
+
+/* So that every conversation crosses the point where sequence numbers wrap. */
+#define FIRST_SEQ 0xffffffe0u
+#define NOON_SECONDS (12 * 3600)
+
+struct conversation {
+	struct talk talk;
+	struct rules rules;
+	__u64 heard_bytes;
+	__u64 read_bytes;
+	__u64 said_bytes;
+	bool owed;
+	bool reads_nothing;
+	bool announces;
+};
+
+static inline struct passage conversation_passage(const struct conversation *c, bool from_client,
+						  size_t bytes)
+{
+	__u32 heard_seq = FIRST_SEQ + c->heard_bytes, said_seq = FIRST_SEQ + c->said_bytes;
+
+	return (struct passage){
+		.acked_bytes = c->said_bytes,
+		.received_bytes = c->heard_bytes,
+		.bytes = bytes,
+		.seq = from_client ? heard_seq : said_seq,
+		.ack = from_client ? said_seq : heard_seq,
+		.rcv_nxt = heard_seq,
+		.copied_seq = FIRST_SEQ + c->read_bytes,
+		.snd_una = said_seq,
+		.snd_nxt = said_seq,
+		.second_of_day = NOON_SECONDS,
+		.owed = c->owed,
+		.announces = c->announces,
+	};
+}
+
+/* Bytes that pass without the hooks seeing them. */
+static inline void conversation_miss(struct conversation *c, bool from_client, size_t bytes)
+{
+	*(from_client ? &c->heard_bytes : &c->said_bytes) += bytes;
+	if (!c->reads_nothing)
+		c->read_bytes = c->heard_bytes;
+	c->owed = from_client;
+}
+
+static inline enum weight conversation_pass(struct conversation *c, bool from_client,
+					    const void *segment, size_t bytes)
+{
+	struct passage passage = conversation_passage(c, from_client, bytes);
+	enum weight weight =
+		(from_client ? talk_hear : talk_say)(segment, &c->talk, &passage, &c->rules);
+
+	conversation_miss(c, from_client, bytes);
+	return weight;
+}
+
+static inline bool conversation_debt(const struct conversation *c, struct debt *debt)
+{
+	return talk_debt(&c->talk, FIRST_SEQ + c->heard_bytes, FIRST_SEQ + c->said_bytes, debt);
+}
+
+/* Does to the segment that the service has just sent what the tc program would. */
+static inline void conversation_edit(const struct conversation *c, char *segment, size_t bytes)
+{
+	const struct edit *edits[] = { &c->talk.close.date, &c->talk.close.keep_alive };
+	__u64 start = c->said_bytes - bytes;
+
+	for (int i = 0; i < 2; i++)
+		for (__u32 index = 0; start < edits[i]->until_bytes && index < edits[i]->line.bytes;
+		     index++)
+			segment[(__u32)(edits[i]->line.seq + index - FIRST_SEQ - start)] =
+				(char)announcement_byte(index);
+}
+
+/* All that the followers keep. The announcement is left out: it can only edit whole lines. */
+static inline bool conversations_agree(const struct conversation *a, const struct conversation *b)
+{
+	struct talk left = a->talk, right = b->talk;
+
+	left.close = right.close = (struct announcement){};
+	return !memcmp(&left, &right, sizeof(left));
+}

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "talk_unit.h"
+
+#define GET "GET / HTTP/1.1\r\n\r\n"
+#define STATUS "HTTP/1.1 200 OK\r\n"
+#define NOW "Date: Fri, 25 Dec 2026 12:00:01 GMT\r\n"
+#define THEN "Date: Fri, 25 Dec 2026 09:00:01 GMT\r\n"
+#define KEEP "connection: Keep-Alive\r\n"
+#define CLOSED_DATE "Connection: close                  \r\n"
+#define CLOSED_KEEP "Connection: close     \r\n"
+#define END "Content-Length: 0\r\n\r\n"
+
+/* What the client gets. */
+static const char *delivered(struct conversation *c, const char *segment)
+{
+	static char copy[512];
+
+	strcpy(copy, segment);
+	conversation_pass(c, false, copy, strlen(copy));
+	conversation_edit(c, copy, strlen(copy));
+	return copy;
+}
+
+#define assert_untouched(c, segment) assert_string_equal(delivered(c, segment), segment)
+
+static struct conversation asked(void)
+{
+	struct conversation c = { .announces = true };
+
+	HEAR(&c, GET);
+	return c;
+}
+
+static struct conversation met_idle(void)
+{
+	return (struct conversation){
+		.heard_bytes = 99, .read_bytes = 99, .said_bytes = 99, .announces = true
+	};
+}
+
+TEST(keep_alive_is_the_first_choice_and_date_the_second)
+{
+	struct conversation c = asked();
+
+	assert_string_equal(delivered(&c, STATUS NOW KEEP END), STATUS NOW CLOSED_KEEP END);
+	HEAR(&c, GET);
+	assert_string_equal(delivered(&c, STATUS THEN END), STATUS CLOSED_DATE END);
+}
+
+TEST(a_head_in_pieces_never_ends_up_contradicting_itself)
+{
+	struct conversation c = asked();
+
+	assert_string_equal(delivered(&c, STATUS NOW), STATUS CLOSED_DATE);
+	assert_string_equal(delivered(&c, KEEP END), CLOSED_KEEP END);
+}
+
+TEST(a_line_that_is_partly_sent_is_left_alone)
+{
+	struct conversation c = asked();
+
+	assert_untouched(&c, STATUS "Connection: kee");
+	assert_untouched(&c, "p-alive\r\n" NOW END);
+}
+
+TEST(nothing_is_edited_without_need_or_room)
+{
+	static const char *const heads[] = {
+		STATUS NOW "Connection: close\r\n" END,
+		STATUS END,
+		STATUS "Date: today\r\n" END,
+		"HTTP/1.0 200 OK\r\n" NOW END,
+		"HTTP/1.1 100 Continue\r\n" NOW KEEP "\r\n",
+		"HTTP/1.1 101 Switching\r\n" NOW KEEP "\r\n",
+	};
+	struct conversation c = asked();
+
+	c.announces = false;
+	assert_untouched(&c, STATUS NOW KEEP END);
+	for (size_t i = 0; i < ARRAY_SIZE(heads); i++) {
+		c = asked();
+		assert_untouched(&c, heads[i]);
+	}
+}
+
+TEST(only_the_last_of_a_pipeline_is_edited)
+{
+	struct conversation c = asked();
+
+	HEAR(&c, GET "GE");
+	assert_untouched(&c, STATUS KEEP END);
+	assert_untouched(&c, STATUS KEEP END);
+	HEAR(&c, "T / HTTP/1.1\r\n\r\n" GET);
+	assert_string_equal(delivered(&c, STATUS KEEP END STATUS KEEP END),
+			    STATUS KEEP END STATUS CLOSED_KEEP END);
+}
+
+TEST(a_connection_met_half_way_is_told_in_its_next_response)
+{
+	struct conversation idle = met_idle(), busy = met_idle();
+
+	HEAR(&idle, GET);
+	assert_string_equal(delivered(&idle, STATUS NOW END), STATUS CLOSED_DATE END);
+	conversation_miss(&busy, true, 20);
+	assert_string_equal(delivered(&busy, STATUS NOW END), STATUS CLOSED_DATE END);
+}
+
+TEST(a_body_that_looks_like_a_head_is_left_alone)
+{
+	struct conversation followed = asked(), paused = met_idle(), unread = met_idle();
+	struct conversation stored = met_idle(), echo = met_idle();
+
+	assert_untouched(&followed, STATUS "Content-Length: 999\r\n\r\n");
+	HEAR(&followed, GET);
+	assert_untouched(&followed, STATUS NOW KEEP END);
+
+	assert_untouched(&paused, STATUS NOW KEEP END);
+
+	unread.reads_nothing = true;
+	HEAR(&unread, GET);
+	assert_untouched(&unread, STATUS NOW KEEP END);
+
+	HEAR(&stored, GET);
+	assert_untouched(&stored, STATUS THEN KEEP END);
+
+	HEAR(&echo, STATUS NOW KEEP END);
+	assert_untouched(&echo, STATUS NOW KEEP END);
+}
+
+TEST(a_doubted_connection_is_told_once_it_has_been_seen_in_step)
+{
+	struct conversation c = met_idle();
+
+	HEAR(&c, GET);
+	assert_untouched(&c, STATUS THEN END);
+	HEAR(&c, GET);
+	assert_string_equal(delivered(&c, STATUS THEN END), STATUS CLOSED_DATE END);
+}
+
+TEST(an_edit_does_not_come_round_again_with_its_sequence_numbers)
+{
+	struct conversation c = asked();
+
+	delivered(&c, STATUS KEEP "Content-Length: 9999999999\r\n\r\n");
+	conversation_miss(&c, false, (1ULL << 31) - 100);
+	assert_untouched(&c, "half way");
+	conversation_miss(&c, false, (1ULL << 31) - 100);
+	assert_untouched(&c, "nearly");
+	conversation_miss(&c, false, (1ULL << 32) - c.said_bytes);
+	assert_untouched(&c, STATUS KEEP);
+	assert_debt(&c, "idle, responding");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(keep_alive_is_the_first_choice_and_date_the_second),
+		cmocka_unit_test(a_head_in_pieces_never_ends_up_contradicting_itself),
+		cmocka_unit_test(a_line_that_is_partly_sent_is_left_alone),
+		cmocka_unit_test(nothing_is_edited_without_need_or_room),
+		cmocka_unit_test(only_the_last_of_a_pipeline_is_edited),
+		cmocka_unit_test(a_connection_met_half_way_is_told_in_its_next_response),
+		cmocka_unit_test(a_body_that_looks_like_a_head_is_left_alone),
+		cmocka_unit_test(a_doubted_connection_is_told_once_it_has_been_seen_in_step),
+		cmocka_unit_test(an_edit_does_not_come_round_again_with_its_sequence_numbers),
+	};
+
+	return cmocka_run_group_tests_name("announce", tests, NULL, NULL);
+}

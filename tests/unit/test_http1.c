@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <ctype.h>
+
+#include "talk_unit.h"
+
+#define GET "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
+#define OK "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
+
+TEST(a_response_is_in_flight_to_its_last_byte)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "GE");
+	assert_debt(&c, "1 open");
+	HEAR(&c, "T / HTTP/1.1\r\n\r\n");
+	SAY(&c, "HTTP/1.1 200 OK\r\ncONTENT-lENGTH:\t4 \r\n");
+	assert_debt(&c, "1 open");
+	SAY(&c, "\r\nabc");
+	assert_debt(&c, "idle, responding");
+	assert_int_equal(SAY(&c, "d"), WEIGHT_WORK);
+	assert_debt(&c, "idle");
+}
+
+TEST(a_chunked_body_ends_after_its_trailers)
+{
+	struct conversation c = {};
+
+	HEAR(&c, GET);
+	SAY(&c, "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nTransfer-Encoding: gzip, Chunked\r\n\r\n"
+		"A;x=y\r\n0\r\n\r\n56789\r\n0\r\nDigest: 1\r\n");
+	assert_debt(&c, "idle, responding");
+	SAY(&c, "\r\n");
+	assert_debt(&c, "idle");
+}
+
+TEST(a_body_of_no_stated_length_lasts_until_the_close)
+{
+	struct conversation c = {};
+
+	HEAR(&c, GET);
+	SAY(&c, "HTTP/1.1 200 OK\r\nRequest-Length: 0\r\n\r\n" OK);
+	assert_debt(&c, "idle, responding");
+}
+
+TEST(some_responses_have_no_body_whatever_they_say)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "HEAD / HTTP/1.1\r\n\r\n" GET GET);
+	assert_debt(&c, "3 open");
+	SAY(&c, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+	assert_debt(&c, "2 open");
+	SAY(&c, "HTTP/1.1 204\r\n\r\nHTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n");
+	assert_debt(&c, "idle");
+}
+
+TEST(an_interim_response_answers_nothing)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+	SAY(&c, "HTTP/1.1 100 Continue\r\n\r\n");
+	HEAR(&c, "hi");
+	SAY(&c, "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n");
+	assert_debt(&c, "1 open");
+	SAY(&c, OK);
+	assert_debt(&c, "idle");
+}
+
+TEST(a_body_after_an_early_reply_is_no_request)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "PUT / HTTP/1.1\r\nContent-Length: 31\r\n\r\nabc");
+	SAY(&c, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n");
+	assert_debt(&c, "idle");
+	assert_int_equal(HEAR(&c, GET "!"), WEIGHT_WORK);
+	assert_debt(&c, "idle");
+}
+
+TEST(a_refused_expectation_may_be_followed_by_a_request)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n");
+	SAY(&c, "HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
+	HEAR(&c, GET);
+	assert_debt(&c, "1 open");
+}
+
+TEST(lost_framing_is_unverified_until_an_exchange_is_followed_again)
+{
+	static const char *const faults[] = {
+		OK "surplus",
+		"HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nContent-Length: 99999999999999999999999\r\n\r\n",
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nab\r\n",
+		"ICY 200 OK\r\n\r\n",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+		struct conversation c = {};
+
+		HEAR(&c, GET);
+		conversation_pass(&c, false, faults[i], strlen(faults[i]));
+		assert_debt(&c, "unknown, unverified");
+		HEAR(&c, GET);
+		SAY(&c, OK);
+		assert_debt(&c, "idle");
+	}
+}
+
+TEST(a_gap_loses_the_framing_only_outside_a_body)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "PUT / HTTP/1.1\r\nContent-Length: 100\r\n\r\n");
+	conversation_miss(&c, true, 99);
+	HEAR(&c, "!" GET);
+	assert_debt(&c, "2 open");
+	conversation_miss(&c, true, 1);
+	assert_debt(&c, "unknown, unverified");
+}
+
+TEST(other_protocols_are_left_to_who_spoke_last)
+{
+	struct conversation c = {};
+
+	HEAR(&c, "GET key\r\n");
+	assert_debt(&c, "unknown");
+	assert_int_equal(SAY(&c, OK), WEIGHT_UNKNOWN);
+	HEAR(&c, "PING");
+	assert_int_equal(SAY(&c, "PONG"), WEIGHT_UNKNOWN);
+	assert_debt(&c, "unknown");
+}
+
+TEST(a_response_to_an_unseen_request_may_be_to_a_head)
+{
+	struct conversation c = {};
+
+	conversation_miss(&c, true, 50);
+	SAY(&c, "HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\n");
+	assert_debt(&c, "idle, presumed");
+
+	struct conversation with_body = c;
+
+	SAY(&with_body, "a");
+	assert_debt(&with_body, "idle, responding");
+	HEAR(&c, GET);
+	SAY(&c, OK);
+	assert_debt(&c, "idle");
+}
+
+TEST(upgrades_tunnels_and_event_streams_are_streams)
+{
+	struct conversation socket = {}, tunnel = {}, events = {};
+
+	HEAR(&socket, GET);
+	SAY(&socket, "HTTP/1.1 101 Switching\r\nUpgrade: websocket\r\n\r\n");
+	assert_int_equal(HEAR(&socket, "\x8a\x80mask"), WEIGHT_NONE);
+	assert_int_equal(SAY(&socket, "\x81\x02hi"), WEIGHT_STREAM);
+	assert_debt(&socket, "idle, streaming");
+
+	HEAR(&tunnel, "CONNECT a:443 HTTP/1.1\r\n\r\n");
+	SAY(&tunnel, "HTTP/1.1 200 OK\r\n\r\n");
+	HEAR(&tunnel, GET);
+	assert_debt(&tunnel, "idle, streaming");
+
+	HEAR(&events, GET);
+	SAY(&events, "HTTP/1.1 200 OK\r\nContent-Type: Text/Event-Stream; charset=utf-8\r\n"
+		     "Transfer-Encoding: chunked\r\n\r\n");
+	assert_int_equal(SAY(&events, "3\r\n:\n\n\r\n"), WEIGHT_NONE);
+	assert_int_equal(SAY(&events, "9\r\ndata: 1\n\n\r\n"), WEIGHT_STREAM);
+	assert_debt(&events, "idle, streaming");
+	SAY(&events, "0\r\n\r\n");
+	assert_debt(&events, "idle");
+}
+
+TEST(a_stream_met_half_way_is_known_by_its_frames)
+{
+	struct conversation socket = { .heard_bytes = 99, .said_bytes = 99 };
+	struct conversation events = socket, by_chance = socket;
+
+	SAY(&socket, "\x81\x02hi");
+	SAY(&socket, "\x89\x00");
+	SAY(&socket, "the middle of a long frame");
+	assert_debt(&socket, "idle, streaming");
+
+	SAY(&events, "9\r\ndata: 1\n\n\r\n");
+	assert_debt(&events, "idle, streaming");
+	SAY(&events, "0\r\n\r\n");
+	assert_debt(&events, "unknown");
+
+	SAY(&by_chance, "\x81\x02hi");
+	SAY(&by_chance, "more of a download");
+	assert_debt(&by_chance, "unknown");
+}
+
+static void text_add(struct bytes *bytes, const char *text)
+{
+	bytes_add(bytes, text, strlen(text));
+}
+
+static void field_add(struct bytes *head, const char *name, const char *value, uint64_t *seed)
+{
+	for (; *name; name++)
+		bytes_add(head, &(char){ random_below(seed, 2) ? toupper(*name) : *name }, 1);
+	text_add(head, random_below(seed, 2) ? ": " : ":");
+	text_add(head, value);
+	text_add(head, random_below(seed, 8) ? "\r\n" : "\n");
+}
+
+/* Made of what would mislead a follower that looked at it. */
+static void filler_add(struct bytes *body, size_t count, uint64_t *seed)
+{
+	static const char decoy[] = OK "0\r\n\r\n" GET;
+
+	for (size_t at = random_below(seed, 2) * random_below(seed, sizeof(decoy)); count--; at++)
+		bytes_add(body, &decoy[at % (sizeof(decoy) - 1)], 1);
+}
+
+static void rest_add(struct bytes *message, bool has_body, uint64_t *seed)
+{
+	bool is_chunked = random_below(seed, 2);
+	size_t count = 1 + random_below(seed, 400);
+	char number[32];
+
+	for (int others = random_below(seed, 4); others--;)
+		field_add(message, others % 2 ? "x-content-length" : "date",
+			  "Fri, 25 Dec 2026 12:00:00 GMT", seed);
+	sprintf(number, "%zu", count);
+	field_add(message, is_chunked ? "transfer-encoding" : "content-length",
+		  is_chunked ? "chunked" : number, seed);
+	text_add(message, "\r\n");
+	if (has_body && !is_chunked)
+		filler_add(message, count, seed);
+	if (!has_body || !is_chunked)
+		return;
+	for (; count; count = random_below(seed, 3) * random_below(seed, 99)) {
+		sprintf(number, random_below(seed, 2) ? "%zx\r\n" : "0%zX;a=b\r\n", count);
+		text_add(message, number);
+		filler_add(message, count, seed);
+		text_add(message, "\r\n");
+	}
+	text_add(message, random_below(seed, 2) ? "0\r\n\r\n" : "0\r\nSum: 1\r\n\r\n");
+}
+
+static void response_pass(struct conversation pair[2], bool to_head, uint32_t others,
+			  uint64_t *seed)
+{
+	static struct bytes message, last;
+	bool is_304 = !random_below(seed, 5);
+	struct debt debt;
+
+	if (!random_below(seed, 4))
+		text_add(&message, "HTTP/1.1 100 Continue\r\n\r\n");
+	text_add(&message, is_304 ? "HTTP/1.1 304 Not Modified\r\n" : "HTTP/1.1 200 OK\r\n");
+	rest_add(&message, !to_head && !is_304, seed);
+
+	bytes_add(&last, &message.at[--message.count], 1);
+	pass_both_ways(pair, false, &message, seed);
+	assert_true(conversation_debt(&pair[1], &debt));
+	assert_int_equal(debt.requests + debt.responding, others + 1);
+	pass_both_ways(pair, false, &last, seed);
+	assert_true(conversation_debt(&pair[1], &debt));
+	assert_int_equal(debt.requests + debt.responding, others);
+}
+
+TEST(any_split_of_any_conversation_gives_the_same_state_and_the_true_count)
+{
+	static struct bytes requests;
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 300; round++) {
+		struct conversation pair[2] = {};
+
+		for (int turn = 0; turn < 5; turn++) {
+			uint32_t depth = 1 + random_below(&seed, 4);
+			uint64_t heads = random_below(&seed, 16) & random_below(&seed, 16);
+
+			for (uint32_t i = 0; i < depth; i++) {
+				text_add(&requests, heads >> i & 1 ? "HEAD" : "POST");
+				text_add(&requests, " /a?b=c HTTP/1.1\r\n");
+				rest_add(&requests, true, &seed);
+			}
+			pass_both_ways(pair, true, &requests, &seed);
+			for (uint32_t i = 0; i < depth; i++)
+				response_pass(pair, heads >> i & 1, depth - i - 1, &seed);
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_response_is_in_flight_to_its_last_byte),
+		cmocka_unit_test(a_chunked_body_ends_after_its_trailers),
+		cmocka_unit_test(a_body_of_no_stated_length_lasts_until_the_close),
+		cmocka_unit_test(some_responses_have_no_body_whatever_they_say),
+		cmocka_unit_test(an_interim_response_answers_nothing),
+		cmocka_unit_test(a_body_after_an_early_reply_is_no_request),
+		cmocka_unit_test(a_refused_expectation_may_be_followed_by_a_request),
+		cmocka_unit_test(lost_framing_is_unverified_until_an_exchange_is_followed_again),
+		cmocka_unit_test(a_gap_loses_the_framing_only_outside_a_body),
+		cmocka_unit_test(other_protocols_are_left_to_who_spoke_last),
+		cmocka_unit_test(a_response_to_an_unseen_request_may_be_to_a_head),
+		cmocka_unit_test(upgrades_tunnels_and_event_streams_are_streams),
+		cmocka_unit_test(a_stream_met_half_way_is_known_by_its_frames),
+		cmocka_unit_test(
+			any_split_of_any_conversation_gives_the_same_state_and_the_true_count),
+	};
+
+	return cmocka_run_group_tests_name("http1", tests, NULL, NULL);
+}

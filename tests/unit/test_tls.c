@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "talk_unit.h"
+
+enum { CHANGE_CIPHER = 20, HANDSHAKE = 22, DATA = 23 };
+
+#define CLIENT true
+#define SERVICE false
+
+struct flight {
+	bool from_client;
+	int records[7][2]; /* type and length */
+	const char *debt; /* afterwards */
+};
+
+/* clang-format off */
+#define HELLO { CLIENT, { { HANDSHAKE, 512 } }, "idle" }
+#define SERVICE_1_3 { HANDSHAKE, 122 }, { CHANGE_CIPHER, 1 }, { DATA, 23 }, { DATA, 800 }, { DATA, 96 }, { DATA, 69 }
+#define FINISHED { CHANGE_CIPHER, 1 }, { DATA, 69 }
+#define ASKED { CLIENT, { FINISHED, { DATA, 100 } }, "1 open" }
+#define ANSWERED { SERVICE, { { DATA, 180 } }, "unknown" }
+
+static const struct flight openings[][7] = {
+	/* OpenSSL, with its tickets before the request and after it. */
+	{ HELLO, { SERVICE, { SERVICE_1_3 }, "idle" }, { CLIENT, { FINISHED }, "idle" },
+	  { SERVICE, { { DATA, 282 } }, "idle" }, { CLIENT, { { DATA, 100 } }, "1 open" },
+	  { SERVICE, { { DATA, 282 } }, "1 open" }, ANSWERED },
+	{ HELLO, { SERVICE, { SERVICE_1_3 }, "idle" }, ASKED,
+	  { SERVICE, { { DATA, 282 }, { DATA, 282 } }, "1 open" }, ANSWERED },
+	/* One record that could be either. */
+	{ HELLO, { SERVICE, { SERVICE_1_3 }, "idle" }, ASKED,
+	  { SERVICE, { { DATA, 282 } }, "idle, presumed" }, ANSWERED },
+	/* Go. */
+	{ HELLO, { SERVICE, { SERVICE_1_3, { DATA, 147 } }, "idle" }, ASKED, ANSWERED },
+	/* A second hello, and a client certificate. */
+	{ HELLO, { SERVICE, { { HANDSHAKE, 88 } }, "idle" },
+	  { CLIENT, { { CHANGE_CIPHER, 1 }, { HANDSHAKE, 512 } }, "idle" },
+	  { SERVICE, { SERVICE_1_3 }, "idle" },
+	  { CLIENT, { { DATA, 900 }, { DATA, 281 }, { DATA, 69 } }, "idle" } },
+	/* TLS 1.2, resumed. */
+	{ HELLO, { SERVICE, { { HANDSHAKE, 90 }, { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 } }, "idle" },
+	  { CLIENT, { { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 } }, "idle" },
+	  { CLIENT, { { DATA, 69 } }, "1 open" }, ANSWERED },
+	/* Early data. */
+	{ { CLIENT, { { HANDSHAKE, 512 }, { DATA, 100 } }, "unknown" } },
+};
+/* clang-format on */
+
+TEST(each_opening_is_read_rightly_however_it_is_split)
+{
+	static struct bytes bytes;
+	uint64_t seed = 3;
+
+	for (size_t round = 0; round < 50 * ARRAY_SIZE(openings); round++) {
+		const struct flight *flights = openings[round % ARRAY_SIZE(openings)];
+		struct conversation pair[2] = {};
+
+		for (size_t i = 0; i < ARRAY_SIZE(*openings) && flights[i].debt; i++) {
+			for (size_t j = 0; j < ARRAY_SIZE(flights->records); j++) {
+				int type = flights[i].records[j][0],
+				    length = flights[i].records[j][1];
+
+				if (type)
+					bytes_add(&bytes,
+						  (__u8[]){ type, 3, 3, length >> 8, length }, 5);
+				while (length--)
+					bytes_add(&bytes, "\x17", 1);
+			}
+			pass_both_ways(pair, flights[i].from_client, &bytes, &seed);
+			assert_debt(&pair[1], flights[i].debt);
+		}
+	}
+}
+
+TEST(a_handshake_weighs_nothing_and_other_bytes_are_no_handshake)
+{
+	struct conversation tls = {}, other = {};
+
+	assert_int_equal(HEAR(&tls, "\x16\3\1\0\2hi"), WEIGHT_NONE);
+	assert_int_equal(SAY(&tls, "\x16\3\3\0\2hi"), WEIGHT_NONE);
+	assert_int_equal(HEAR(&other, "\x16 hello"), WEIGHT_UNKNOWN);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_opening_is_read_rightly_however_it_is_split),
+		cmocka_unit_test(a_handshake_weighs_nothing_and_other_bytes_are_no_handshake),
+	};
+
+	return cmocka_run_group_tests_name("tls", tests, NULL, NULL);
+}
