@@ -107,8 +107,10 @@ test test-unit test-host test-guests:
 
 bench:
 	@deploy/install-deps.sh build test
-	@$(MAKE) -s -j$$(nproc) all
-	@PYTHONPATH=tests $(PYTHON) tests/bench/latency.py
+	@$(MAKE) -s -j$$(nproc) all $(TEST_SERVERS)
+	@status=0; for bench in latency keep_alive; do \
+		PYTHONPATH=tests $(PYTHON) tests/bench/$$bench.py || status=1; \
+	done; exit $$status
 
 FUZZ_SECONDS ?= 300
 

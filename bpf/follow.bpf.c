@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The two packet hooks. Every connection is followed by who spoke last: the kernel counts the bytes
+ * The packet hook. Every connection is followed by who spoke last: the kernel counts the bytes
  * received, so it is enough to note that count whenever the service sends. Where one of the
  * followers in protocol/ knows what is being said, its word goes first.
  */
@@ -55,8 +55,14 @@ static __always_inline struct talk *talk_get(struct tcp_sock *tp, enum treatment
 	return bpf_sk_storage_get(&talks, tp, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 }
 
-static void conn_note_speech(struct conn *conn, const struct passage *passage)
+/* False for a retransmission, which answers nothing. */
+static bool conn_note_speech(struct conn *conn, const struct passage *passage, __u32 segs_out)
 {
+	if (seq_distance(passage->snd_nxt, passage->seq + passage->bytes) <= 0) {
+		if (conn->segs_seen)
+			conn->segs_seen = segs_out;
+		return false;
+	}
 	if (passage->owed) {
 		conn->guessed = false;
 		conn->resumed = false;
@@ -64,7 +70,9 @@ static void conn_note_speech(struct conn *conn, const struct passage *passage)
 		conn->resumed = true;
 	}
 	conn->answered_bytes = passage->received_bytes;
+	conn->segs_seen = segs_out;
 	conn->spoke_ns = passage->now_ns;
+	return true;
 }
 
 static void conn_note_weight(struct conn *conn, enum weight weight, __u64 now_ns)
@@ -90,111 +98,103 @@ static void conn_note_replies(struct conn *conn, __u32 replies, __u32 repeating_
 	conn->replied = true;
 }
 
-SEC("cgroup_skb/egress")
-int follow_replies(struct __sk_buff *skb)
-{
-	struct bpf_sock *sk = packet_sock(skb);
-	enum weight weight = WEIGHT_UNKNOWN;
-	struct passage passage = {};
+/* All that is looked up for a segment. */
+struct context {
+	struct conn *conn;
+	struct talk *talk;
 	const struct orders *orders;
 	const struct rules *rules;
 	enum treatment treatment;
-	struct tcp_sock *tp;
-	struct conn *conn;
-	struct talk *talk;
+};
+
+static __always_inline bool context_fill(struct context *context, struct tcp_sock *tp,
+					 struct passage *passage)
+{
+	context->orders = target_orders(context->conn->target);
+	context->rules = target_rules(context->conn->target);
+	if (!context->orders || !context->rules)
+		return false;
+	context->treatment = sock_treatment(tp, context->rules);
+	context->talk = talk_get(tp, context->treatment);
+	passage->takes_turns = context->treatment == TREAT_REQUEST_REPLY;
+	passage->announces = context->orders->announces;
+	return true;
+}
+
+static __always_inline void service_speaks(struct __sk_buff *skb, const struct context *context,
+					   struct passage *passage, __u32 port)
+{
+	enum weight weight = WEIGHT_UNKNOWN;
+	struct conn *conn = context->conn;
+	struct talk *talk = context->talk;
 	__u32 replies = 0;
 
-	conn = sk ? conn_find(sk) : NULL;
-	tp = conn ? bpf_skc_to_tcp_sock(sk) : NULL;
-	if (!tp || tp->data_segs_out == conn->segs_seen || !passage_read(skb, tp, &passage))
-		return PACKET_PASS;
-
-	/* A retransmission answers nothing. */
-	if (seq_distance(passage.snd_nxt, passage.seq + passage.bytes) <= 0) {
-		if (conn->segs_seen)
-			conn->segs_seen = tp->data_segs_out;
-		return PACKET_PASS;
-	}
-	passage.owed = conn->answered_bytes != passage.received_bytes;
-	conn_note_speech(conn, &passage);
-	conn->segs_seen = tp->data_segs_out;
-
-	orders = target_orders(conn->target);
-	rules = target_rules(conn->target);
-	if (!orders || !rules)
-		return PACKET_PASS;
-	treatment = sock_treatment(tp, rules);
-	passage.takes_turns = treatment == TREAT_REQUEST_REPLY;
-	passage.announces = orders->announces;
-	if (passage.announces)
-		passage.second_of_day = bpf_ktime_get_tai_ns() / SECOND_NS % DAY_SECONDS;
-
-	talk = talk_get(tp, treatment);
+	if (passage->announces)
+		passage->second_of_day = bpf_ktime_get_tai_ns() / SECOND_NS % DAY_SECONDS;
 	if (talk) {
 		replies = talk->replies;
-		weight = talk_say(skb, talk, &passage, rules);
+		weight = talk_say(skb, talk, passage, context->rules);
 		replies = talk->replies - replies;
-		conn->goaway_bytes = http2_wants_goaway(talk) ?
-					     passage_written(&passage, talk->out.next_seq) :
-					     0;
+		conn->goaway_bytes =
+			http2_wants_goaway(talk) ? passage_written(passage, talk->out.next_seq) : 0;
 	}
-	conn_note_weight(conn, weight, passage.now_ns);
+	conn_note_weight(conn, weight, passage->now_ns);
 	if (weight == WEIGHT_NONE || (weight == WEIGHT_STREAM && !replies) ||
-	    treatment >= TREAT_STREAM)
-		return PACKET_PASS;
+	    context->treatment >= TREAT_STREAM)
+		return;
 
-	conn->work_bytes = passage_written(&passage, passage.seq + passage.bytes);
-	target_mark_active(conn->target, passage.now_ns);
-
-	if (weight == WEIGHT_UNKNOWN && passage.owed)
+	conn->work_bytes = passage_written(passage, passage->seq + passage->bytes);
+	target_mark_active(conn->target, passage->now_ns);
+	if (weight == WEIGHT_UNKNOWN && passage->owed)
 		replies = replies ?: 1;
-	if (replies) {
-		bool could_take_turns =
-			!passage.takes_turns && !(talk && talk->protocol == PROTOCOL_HTTP2);
+	if (passage->takes_turns || (talk && talk->protocol == PROTOCOL_HTTP2))
+		port = 0;
+	if (replies)
+		conn_note_replies(conn, replies, port);
+}
 
-		conn_note_replies(conn, replies, could_take_turns ? sk->src_port : 0);
-	}
+static __always_inline int client_speaks(struct __sk_buff *skb, const struct context *context,
+					 const struct passage *passage)
+{
+	enum weight weight;
+
+	if (context->orders->draining &&
+	    seal_bars_request(skb, context->conn, context->talk, context->orders, passage))
+		return PACKET_DROP;
+	weight = talk_hear(skb, context->talk, passage, context->rules);
+	conn_note_weight(context->conn, weight, passage->now_ns);
+	if (weight == WEIGHT_WORK && context->treatment != TREAT_IGNORE)
+		target_mark_active(context->conn->target, passage->now_ns);
 	return PACKET_PASS;
 }
 
+/* It is attached at egress too. As two programs, the followers would be verified twice. */
 SEC("cgroup_skb/ingress")
-int follow_requests(struct __sk_buff *skb)
+int follow(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = packet_sock(skb);
+	bool from_client = skb->ingress_ifindex;
 	struct passage passage = {};
-	const struct orders *orders;
-	const struct rules *rules;
-	enum treatment treatment;
+	struct context context;
 	struct tcp_sock *tp;
-	enum weight weight;
-	struct conn *conn;
-	struct talk *talk;
 
 	if (!sk || sk->protocol != IPPROTO_TCP)
 		return PACKET_PASS;
 	if (sk->state == BPF_TCP_LISTEN)
-		return seal_bars_connection(skb, sk) ? PACKET_DROP : PACKET_PASS;
+		return from_client && seal_bars_connection(skb, sk) ? PACKET_DROP : PACKET_PASS;
 
-	conn = conn_find(sk);
-	tp = conn ? bpf_skc_to_tcp_sock(sk) : NULL;
+	context.conn = conn_find(sk);
+	tp = context.conn ? bpf_skc_to_tcp_sock(sk) : NULL;
 	if (!tp || !passage_read(skb, tp, &passage))
 		return PACKET_PASS;
-	orders = target_orders(conn->target);
-	rules = target_rules(conn->target);
-	if (!orders || !rules)
+	passage.owed = conn_owes_reply(context.conn, passage.received_bytes, sk->state);
+	if (!from_client && !conn_note_speech(context.conn, &passage, tp->data_segs_out))
+		return PACKET_PASS;
+	if (!context_fill(&context, tp, &passage))
 		return PACKET_PASS;
 
-	treatment = sock_treatment(tp, rules);
-	passage.owed = conn_owes_reply(conn, passage.received_bytes, sk->state);
-	passage.takes_turns = treatment == TREAT_REQUEST_REPLY;
-	passage.announces = orders->announces;
-	talk = talk_get(tp, treatment);
-	if (orders->draining && seal_bars_request(skb, conn, talk, orders, &passage))
-		return PACKET_DROP;
-
-	weight = talk_hear(skb, talk, &passage, rules);
-	conn_note_weight(conn, weight, passage.now_ns);
-	if (weight == WEIGHT_WORK && treatment != TREAT_IGNORE)
-		target_mark_active(conn->target, passage.now_ns);
+	if (from_client)
+		return client_speaks(skb, &context, &passage);
+	service_speaks(skb, &context, &passage, sk->src_port);
 	return PACKET_PASS;
 }

@@ -43,55 +43,77 @@ static void watch_object_configure(struct watch_bpf *bpf)
 		bpf->rodata->syscall_classes[nr] = syscall_table[nr].class;
 }
 
-struct hooks_load {
-	struct hooks_bpf *bpf;
+/* An object that is loaded by a second thread, while the first does something else. */
+struct side_load {
+	struct bpf_object_skeleton *skeleton;
+	pthread_t thread;
+	bool has_thread;
 	int error;
 };
 
-static void *hooks_load_run(void *context)
+static void *side_load_run(void *context)
 {
-	struct hooks_load *load = context;
+	struct side_load *load = context;
 
-	load->error = load->bpf ? hooks_bpf__load(load->bpf) : 0;
+	load->error = bpf_object__load_skeleton(load->skeleton);
 	return NULL;
 }
 
-/* The verifier takes most of our start-up time, and the two objects about the same share of it. */
-static int objects_load(struct observer *observer)
+static void side_load_begin(struct side_load *load, struct bpf_object_skeleton *skeleton)
 {
-	struct hooks_load hooks = { observer->hooks, 0 };
-	pthread_t thread;
-	bool is_parallel = !pthread_create(&thread, NULL, hooks_load_run, &hooks);
-	int err = watch_bpf__load(observer->bpf);
+	load->skeleton = skeleton;
+	load->has_thread = !pthread_create(&load->thread, NULL, side_load_run, load);
+	if (!load->has_thread)
+		side_load_run(load);
+}
 
-	if (is_parallel)
-		pthread_join(thread, NULL);
-	else
-		hooks_load_run(&hooks);
-	return err ?: hooks.error;
+static int side_load_end(struct side_load *load)
+{
+	if (load->has_thread)
+		pthread_join(load->thread, NULL);
+	load->has_thread = false;
+	return load->error;
+}
+
+/* The gate cannot close before this is done, so the slow steps go in pairs. */
+static int objects_load(struct observer *observer, struct core_types *types)
+{
+	AUTO(maps_release) struct maps_bpf *shared = maps_bpf__open();
+	struct side_load side = {};
+	int err;
+
+	if (!shared)
+		return -errno;
+	side_load_begin(&side, shared->skeleton);
+	/* Both objects take their kernel types from one header, and the iterators use them all. */
+	err = core_types_fill(types, observer->bpf->obj);
+	err = side_load_end(&side) ?: err ?: maps_share(observer->bpf->obj, shared);
+	if (!err && observer->hooks)
+		err = maps_share(observer->hooks->obj, shared);
+	if (err)
+		return err;
+
+	if (observer->hooks)
+		side_load_begin(&side, observer->hooks->skeleton);
+	err = watch_bpf__load(observer->bpf);
+	return side_load_end(&side) ?: err;
 }
 
 static int objects_open(struct observer *observer, enum observer_use use)
 {
 	AUTO(core_types_close) struct core_types types = { .fd = -1 };
-	AUTO(maps_release) struct maps_bpf *shared = maps_bpf__open_and_load();
-	int err = shared ? core_types_open(&types) : -errno;
+	int err = core_types_open(&types);
 	LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = types.path.text);
 
 	if (err)
 		return err;
 	observer->bpf = watch_bpf__open_opts(&how);
-	if (!observer->bpf)
+	if (observer->bpf && use == OBSERVER_FOLLOWS)
+		observer->hooks = hooks_bpf__open_opts(&how);
+	if (!observer->bpf || (use == OBSERVER_FOLLOWS && !observer->hooks))
 		return -errno;
 	watch_object_configure(observer->bpf);
-	err = maps_share(observer->bpf->obj, shared);
-
-	if (!err && use == OBSERVER_FOLLOWS) {
-		observer->hooks = hooks_bpf__open_opts(&how);
-		err = observer->hooks ? maps_share(observer->hooks->obj, shared) : -errno;
-	}
-	/* Both objects take their kernel types from one header, and the iterators use them all. */
-	return err ?: core_types_fill(&types, observer->bpf->obj) ?: objects_load(observer);
+	return objects_load(observer, &types);
 }
 
 static int iterator_attach(struct bpf_link **link, const struct bpf_program *program)

@@ -20,8 +20,8 @@ struct netns {
 /* A cgroup that the target's sockets belong to, with the packet hooks on it. */
 struct hooks {
 	uint64_t cgroup_id;
-	struct bpf_link *replies;
-	struct bpf_link *requests;
+	int egress_fd;
+	int ingress_fd;
 };
 
 struct watch {

@@ -113,17 +113,18 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 
 static int hooks_attach(struct watch *watch, struct hooks *hooks, int cgroup_fd)
 {
-	const struct hooks_bpf *bpf = watch->observer->hooks;
+	int program_fd = bpf_program__fd(watch->observer->hooks->progs.follow);
 
-	hooks->replies = bpf_program__attach_cgroup(bpf->progs.follow_replies, cgroup_fd);
-	if (hooks->replies)
-		hooks->requests = bpf_program__attach_cgroup(bpf->progs.follow_requests, cgroup_fd);
-	return hooks->requests ? 0 : -errno;
+	hooks->egress_fd = bpf_link_create(program_fd, cgroup_fd, BPF_CGROUP_INET_EGRESS, NULL);
+	if (hooks->egress_fd < 0)
+		return hooks->egress_fd;
+	hooks->ingress_fd = bpf_link_create(program_fd, cgroup_fd, BPF_CGROUP_INET_INGRESS, NULL);
+	return MIN(hooks->ingress_fd, 0);
 }
 
 int watch_follow(struct watch *watch)
 {
-	struct hooks hooks = { .cgroup_id = watch->group->id };
+	struct hooks hooks = { watch->group->id, -1, -1 };
 	int err;
 
 	if (watch->follows)
@@ -140,7 +141,7 @@ int watch_follow(struct watch *watch)
  */
 void watch_follow_origin(struct watch *watch, uint64_t cgroup_id)
 {
-	struct hooks hooks = { .cgroup_id = cgroup_id };
+	struct hooks hooks = { cgroup_id, -1, -1 };
 	AUTO_CLOSE int fd = -1;
 
 	if (!watch->follows)
@@ -171,8 +172,8 @@ void watch_close(struct watch **closing)
 			vector_remove(&observer->watches, each);
 
 	vector_each(hooks, &watch->hooks) {
-		bpf_link__destroy(hooks->replies);
-		bpf_link__destroy(hooks->requests);
+		fd_close(&hooks->egress_fd);
+		fd_close(&hooks->ingress_fd);
 	}
 	vector_each(netns, &watch->namespaces)
 		close(netns->fd);

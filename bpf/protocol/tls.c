@@ -12,6 +12,7 @@
 #define TICKETS_MAX 4
 #define TICKET_BYTES_MIN 50
 #define TICKET_BYTES_MAX 4096
+#define TICKET_DELAY_USUAL_NS 20000000ULL
 #define TICKET_DELAY_MAX_NS 1000000000ULL
 
 /* 21 bytes around a SHA-256 or a SHA-384. Java pads with 16 more. */
@@ -43,8 +44,11 @@ static enum protocol client_record(struct talk *talk, const struct passage *pass
 		tls->requests = 0;
 		return PROTOCOL_TLS;
 	}
-	if (!tls->requests++)
+	if (!tls->requests++) {
 		tls->request_seq = talk->in.next_seq + 1 - HEADER_BYTES;
+		tls->asked_late = seq_distance(tls->request_seq, passage->copied_seq) >= 0 &&
+				  passage->now_ns - tls->finished_ns > TICKET_DELAY_USUAL_NS;
+	}
 	talk->in.works = true;
 	return PROTOCOL_TLS;
 }
@@ -60,7 +64,7 @@ static bool is_ticket(struct tls *tls, const struct passage *passage, __u16 leng
 		return false;
 	if (!is_asked || (tls->tickets == 1 && length == tls->last_length))
 		return true;
-	tls->ticket_may_be_reply = !tls->tickets && !tls->ticket_came_early &&
+	tls->ticket_may_be_reply = !tls->tickets && !tls->ticket_came_early && !tls->asked_late &&
 				   length >= TICKET_BYTES_MIN && length <= TICKET_BYTES_MAX &&
 				   passage->now_ns - tls->finished_ns < TICKET_DELAY_MAX_NS;
 	return tls->ticket_may_be_reply;

@@ -20,6 +20,8 @@ struct tls {
 	bool is_1_2; /* or older: its handshake records say that they are */
 	bool client_finished; /* or so we assume, from its first encrypted record on */
 	bool finished_seen;
+	bool asked_late; /* well after the service had read Finished, so no ticket is still to come
+			  */
 	__u32 requests; /* records */
 	__u32 request_seq;
 	__u64 finished_ns;

@@ -1,6 +1,4 @@
 """How soon the gate closes, how soon a stop ends, and in how much memory. See docs/figures.md."""
-import os
-import platform
 import random
 import statistics
 import subprocess
@@ -8,13 +6,13 @@ import sys
 import time
 from pathlib import Path
 
+from bench.table import ROUNDS, start_report
 from harness import services
 from harness.agent import EBBTIDE
 from harness.clients import Client, answers, is_refused
 from harness.patience import PATIENCE
-from harness.sandbox import Sandbox, missing_rights
+from harness.sandbox import Sandbox
 
-ROUNDS = 20
 TARGETS = {
     "launch to closed gate, ms": 150,
     "last response to signal, ms": 250,
@@ -80,9 +78,7 @@ def print_row(measure, server, values, target=None):
           f"{min(values):.1f} to {max(values):.1f} | {verdict} |", flush=True)
 
 
-if reason := missing_rights():
-    sys.exit(f"The benchmark {reason}.")
-print(f"Linux {platform.release()}, {os.cpu_count()} cores, {ROUNDS} stops of each server\n")
+start_report(f"{ROUNDS} stops of each server")
 print("| Measure | Server | Median | Range | Target | Missed |\n|---|---|---|---|---|---|")
 
 servers = (services.nginx, services.gunicorn, services.node)

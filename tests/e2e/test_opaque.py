@@ -32,21 +32,21 @@ def test_handshakes_and_tickets_are_neither_requests_nor_replies(box, server, ve
     start_tls(box, server)
     context = ssl._create_unverified_context()
     context.maximum_version = version
-    lookout = Lookout(box)
+    lookout = Lookout(box, "--presume-busy", "0")
 
     silent = tls_client(context)
     lookout.sees(connections=1, inflight=0, unverified=0, active_ns=0)
     first = tls_client(context).get()
     resumed = tls_client(context, first.socket.session)
     assert resumed.socket.session_reused
-    lookout.sees(connections=3, inflight=0, unverified=0)
+    lookout.sees(connections=3, inflight=0)
 
     slow = [tls_client(context).send("/hold") for _ in range(10)] + [silent.send("/hold"), resumed.send("/hold")]
     until(lambda: services.held_count(box) == len(slow), "the requests to reach the handler")
     assert lookout.look()["inflight"] == len(slow)
     services.release(box)
     assert [client.body() for client in slow] == [b"done"] * len(slow)
-    lookout.sees(inflight=0, unverified=0)
+    lookout.sees(inflight=0)
 
 
 @host_only

@@ -16,6 +16,7 @@ struct conversation {
 	__u64 heard_bytes;
 	__u64 read_bytes;
 	__u64 said_bytes;
+	__u64 now_ns;
 	bool owed;
 	bool reads_nothing;
 	bool announces;
@@ -29,6 +30,7 @@ static inline struct passage conversation_passage(const struct conversation *c, 
 	return (struct passage){
 		.acked_bytes = c->said_bytes,
 		.received_bytes = c->heard_bytes,
+		.now_ns = c->now_ns,
 		.bytes = bytes,
 		.seq = from_client ? heard_seq : said_seq,
 		.ack = from_client ? said_seq : heard_seq,

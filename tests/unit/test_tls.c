@@ -71,6 +71,27 @@ TEST(each_opening_is_read_rightly_however_it_is_split)
 	}
 }
 
+static void record_pass(struct conversation *c, bool from_client, __u8 type, __u8 length)
+{
+	conversation_pass(c, from_client, (__u8[260]){ type, 3, 3, 0, length }, 5 + length);
+}
+
+TEST(a_lone_record_is_the_reply_if_a_ticket_would_have_come_sooner)
+{
+	for (int late = 0; late < 2; late++) {
+		struct conversation c = {};
+
+		record_pass(&c, CLIENT, HANDSHAKE, 200);
+		record_pass(&c, SERVICE, DATA, 69);
+		record_pass(&c, CLIENT, DATA, 69);
+		c.now_ns += late ? 0 : 100 * MS_NS;
+		record_pass(&c, CLIENT, DATA, 47);
+		c.now_ns += late ? 2 * SECOND_NS : 0;
+		record_pass(&c, SERVICE, DATA, 118);
+		assert_debt(&c, "unknown");
+	}
+}
+
 TEST(a_handshake_weighs_nothing_and_other_bytes_are_no_handshake)
 {
 	struct conversation tls = {}, other = {};
@@ -84,6 +105,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_opening_is_read_rightly_however_it_is_split),
+		cmocka_unit_test(a_lone_record_is_the_reply_if_a_ticket_would_have_come_sooner),
 		cmocka_unit_test(a_handshake_weighs_nothing_and_other_bytes_are_no_handshake),
 	};
 
