@@ -118,7 +118,7 @@ static __noinline bool seal_bars_request(struct __sk_buff *skb, struct conn *con
 	bool bars = orders->sealed;
 
 	/* A service that says goodbye (a close frame, a GOAWAY) may wait for the answer. */
-	if (orders->signalled_ns && conn->spoke_ns >= orders->signalled_ns)
+	if (orders->signalled_ns && conn->spoke_ns >= orders->signalled_ns && !passage->takes_turns)
 		return false;
 	if (!begins_exchange(talk, passage))
 		return false;

@@ -9,7 +9,7 @@ declare -A sets=(
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils golang-go default-jdk-headless
 		haproxy hey wrk curl nghttp2-client python3-grpcio ethtool nftables iptables strace procps
-		libclang-rt-16-dev'
+		python3-websockets python3-pytest-xdist libclang-rt-16-dev'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
 

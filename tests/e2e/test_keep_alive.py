@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import services
+from harness import services, wire
 from harness.agent import drain
 from harness.clients import PORT, Client
 from harness.load import Posters, executed
@@ -28,6 +28,20 @@ def test_no_request_fails(box, server, pause_ms):
     assert clients.ended().failed == set()
     assert executed(box) == clients.answered
     assert (report["cut"], report["unannounced"]) == ([], None)
+
+
+@pytest.mark.parametrize("host, offloads", [(wire.NEAR_V4, False), (wire.NEAR_V6, True)])
+def test_no_request_fails_across_a_link_that_loses_packets_both_ways(box, host, offloads):
+    far = wire.veth(box, offloads)
+    start(box, services.node(box, "::"))
+    with far.entered():
+        clients = Posters(address=(host, PORT))
+        wire.lose_arrivals(box, 5)
+    wire.lose_arrivals(box, 5)
+    # A request that is lost three times over takes 1.4 s to arrive.
+    drain(box, "stop", settle="2s").exits(0)
+    assert clients.ended().failed == set()
+    assert executed(box) == clients.answered
 
 
 @pytest.mark.parametrize("stop_signal", ["TERM", "QUIT"])

@@ -1,12 +1,16 @@
 """WebSockets and server-sent events."""
+import asyncio
 import contextlib
+import subprocess
 import threading
 
 import pytest
+import websockets
 
 from harness import services
 from harness.agent import Agent, Lookout, drain
 from harness.clients import PORT, Client
+from harness.patience import PATIENCE
 from harness.puppet import GET, Puppet
 
 UPGRADED = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
@@ -57,6 +61,31 @@ def test_websockets_from_before_hold_for_streams_and_are_then_cut_and_listed(box
         report = drain(box, "stop", "--streams", "2500ms", settle="500ms").is_held_by(": 1 stream,").exits(0).json
     assert report["elapsed_ms"] >= 2500 and (report["outcome"], report["streams"]) == ("drained", 2)
     assert sorted(listed(report)) == sorted(as_stream(line.client) for line in (lively, quiet))
+
+
+def test_real_websocket_is_served_until_it_is_cut(box):
+    services.await_listener(box.spawn([services.PYTHON, "-c", f"""if True:
+        import asyncio, websockets
+        async def echo(socket):
+            async for message in socket:
+                await socket.send(message)
+        async def main():
+            async with websockets.serve(echo, "127.0.0.1", {PORT}, ping_interval=0.1):
+                await asyncio.Future()
+        asyncio.run(main())"""], stderr=subprocess.DEVNULL))
+
+    async def chat():
+        async with websockets.connect(f"ws://127.0.0.1:{PORT}") as socket:
+            stop = await asyncio.to_thread(drain, box, "stop", "--streams", "1500ms", settle="500ms")
+            with pytest.raises(websockets.ConnectionClosedError):
+                for serial in map(str, range(PATIENCE * 20)):
+                    await socket.send(serial)
+                    assert await socket.recv() == serial
+                    await asyncio.sleep(0.05)
+            return stop.exits(0).json
+
+    report = asyncio.run(chat())
+    assert report["elapsed_ms"] >= 1500 and [each["kind"] for each in report["cut"]] == ["stream"]
 
 
 def test_event_streams_from_before_and_after_are_listed_for_people_too(box):
