@@ -8,15 +8,13 @@
 /* A delayed ACK, and the client's own sloth. */
 #define REACTION_NS 60000000
 #define HTTP2_WINDOW_UPDATE_BYTES 13
-#define TLS_1_3_OVERHEAD_BYTES 22
-#define TLS_1_2_OVERHEAD_BYTES 29
 
 const volatile __u64 jiffy_ns;
 
 struct standing {
 	enum work_kind kind; /* WORK_KINDS: it holds nothing */
+	enum work_kind loose_kind; /* ... and if this is not, it is listed all the same */
 	__u32 count;
-	bool is_stream;
 	bool unverified;
 };
 
@@ -44,6 +42,11 @@ static bool tcp_has_sent_fin(struct tcp_sock *tp)
 
 	return state != BPF_TCP_ESTABLISHED && state != BPF_TCP_CLOSE_WAIT &&
 	       state != BPF_TCP_SYN_RECV;
+}
+
+static __u64 tcp_received_bytes(struct tcp_sock *tp)
+{
+	return tp->bytes_received - tcp_got_fin(((struct sock_common *)tp)->skc_state);
 }
 
 static __u32 tcp_unread_bytes(struct tcp_sock *tp)
@@ -76,23 +79,13 @@ static void conn_guess(struct conn *conn, struct tcp_sock *tp)
 
 	conn->answered_bytes = owed && !tcp_heard_only_greeting(tp) ? 0 : tp->bytes_received;
 	conn->segs_seen = tp->data_segs_out;
-	conn->worked_ns = bpf_ktime_get_ns() - jiffies_ago_ns(tcp_heard(tp));
+
 	conn->work_bytes = tp->bytes_acked + (tp->snd_nxt - tp->snd_una);
 	conn->busy_since_ns = 0;
 	conn->guessed = true;
 }
 
-/* A WebSocket's pong; HTTP/2's settings acknowledgement, window update and ping, alone or paired.
- */
-static bool is_control_size(__u32 bytes)
-{
-	const __u32 sizes =
-		1 << 6 | 1 << 10 | 1 << 9 | 1 << 13 | 1 << 17 | 1 << 22 | 1 << 26 | 1 << 30;
-
-	return bytes < 32 && sizes >> bytes & 1;
-}
-
-/* The client spoke last, but at once, and as briefly as one does that needs no reply. */
+/* The client spoke last, but at once, and as briefly as HTTP/2 does when it needs no reply. */
 static bool tcp_may_be_acknowledgement(const struct conn *conn, struct tcp_sock *tp)
 {
 	__u32 bytes = conn->answered_bytes ? tp->bytes_received - conn->answered_bytes :
@@ -101,17 +94,15 @@ static bool tcp_may_be_acknowledgement(const struct conn *conn, struct tcp_sock 
 
 	return tp->data_segs_out &&
 	       (tcp_heard(tp) - tp->lsndtime) * jiffy_ns <= 2 * round_trip_ns + REACTION_NS &&
-	       (is_control_size(bytes) || is_control_size(bytes - TLS_1_3_OVERHEAD_BYTES) ||
-		is_control_size(bytes - TLS_1_2_OVERHEAD_BYTES));
+	       is_http2_control_size(bytes);
 }
 
 /* Adds what who spoke last says. */
 static void debt_by_turns(struct debt *debt, const struct conn *conn, struct tcp_sock *tp,
 			  const struct orders *orders, enum treatment treatment)
 {
-	bool owed =
-		conn_owes_reply(conn, tp->bytes_received, ((struct sock_common *)tp)->skc_state);
-	bool is_doubted = owed && treatment == TREAT_AUTO && tcp_may_be_acknowledgement(conn, tp);
+	bool owed = tcp_received_bytes(tp) > conn->answered_bytes;
+	bool is_doubted = owed && treatment == TREAT_HTTP2 && tcp_may_be_acknowledgement(conn, tp);
 
 	debt->requests = tcp_unread_bytes(tp) || (owed && !is_doubted);
 	debt->responding = conn->resumed && bpf_ktime_get_ns() - conn->spoke_ns < orders->pause_ns;
@@ -119,7 +110,7 @@ static void debt_by_turns(struct debt *debt, const struct conn *conn, struct tcp
 	debt->unverified |= conn->guessed;
 }
 
-/* False if its bytes have no known weight, so that all of them must be delivered. */
+/* True if a follower vouches that what was written past conn->work_bytes is not work. */
 static bool conn_debt(struct debt *debt, const struct conn *conn, struct tcp_sock *tp,
 		      const struct orders *orders, enum treatment treatment)
 {
@@ -135,9 +126,10 @@ static bool conn_debt(struct debt *debt, const struct conn *conn, struct tcp_soc
 		debt_by_turns(debt, conn, tp, orders, treatment);
 		return false;
 	}
-	if (!debt->streaming &&
-	    tp->bytes_received - tcp_got_fin(state) - tcp_unread_bytes(tp) < talk->joined_bytes)
+	/* Unread bytes that the follower has not seen. */
+	if (!debt->streaming && tcp_received_bytes(tp) - tcp_unread_bytes(tp) < talk->joined_bytes)
 		debt->requests = debt->requests ?: 1;
+	/* Unsent bytes may answer a request that it does not know of. */
 	return !debt->unverified || tp->write_seq == tp->snd_nxt;
 }
 
@@ -156,6 +148,13 @@ static bool stream_holds(const struct conn *conn, struct tcp_sock *tp, const str
 	       jiffies_ago_ns(tp->lsndtime) < orders->stream_gap_ns;
 }
 
+static bool presumption_holds(const struct conn *conn, const struct orders *orders)
+{
+	__u64 since_ns = conn->worked_ns > orders->asked_ns ? conn->worked_ns : orders->asked_ns;
+
+	return bpf_ktime_get_ns() - since_ns < orders->presume_ns;
+}
+
 static bool conn_is_undelivered(const struct conn *conn, struct tcp_sock *tp, bool is_weighed)
 {
 	if (tp->write_seq - tp->snd_una <= tcp_has_sent_fin(tp) ||
@@ -171,7 +170,7 @@ static void conn_judge(struct standing *standing, const struct conn *conn, struc
 	bool is_weighed = conn_debt(&debt, conn, tp, orders, treatment);
 	bool is_owing = debt.requests || debt.responding;
 
-	*standing = (struct standing){ .kind = WORK_KINDS, .count = 1 };
+	*standing = (struct standing){ WORK_KINDS, WORK_KINDS, 1, false };
 	if (tcp_has_sent_fin(tp)) {
 		if (conn_is_undelivered(conn, tp, is_weighed && !is_owing))
 			standing->kind = WORK_RESPONSE;
@@ -179,7 +178,7 @@ static void conn_judge(struct standing *standing, const struct conn *conn, struc
 		if (!debt.only_ignored)
 			standing->kind = WORK_QUEUED;
 	} else if (debt.streaming) {
-		standing->is_stream = true;
+		standing->loose_kind = WORK_STREAM;
 		if (stream_holds(conn, tp, orders, treatment))
 			standing->kind = WORK_STREAM;
 	} else if (debt.requests) {
@@ -189,8 +188,9 @@ static void conn_judge(struct standing *standing, const struct conn *conn, struc
 		standing->kind = WORK_RESPONSE;
 	} else if (debt.presumed || debt.unverified) {
 		standing->unverified = true;
-		if (orders->unverified_holds ||
-		    (debt.presumed && bpf_ktime_get_ns() - conn->worked_ns < orders->presume_ns))
+		if (orders->unverified_holds || (debt.presumed && presumption_holds(conn, orders)))
 			standing->kind = WORK_UNVERIFIED;
+		else if (debt.presumed)
+			standing->loose_kind = WORK_UNVERIFIED;
 	}
 }

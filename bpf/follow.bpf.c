@@ -18,6 +18,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 static __noinline bool passage_read(struct __sk_buff *skb, const struct tcp_sock *tp,
 				    struct passage *passage)
 {
+	bool got_fin = tcp_got_fin(((const struct sock_common *)tp)->skc_state);
 	struct segment segment;
 
 	if (!segment_parse(skb, 0, &segment) || !segment.payload_bytes)
@@ -27,8 +28,8 @@ static __noinline bool passage_read(struct __sk_buff *skb, const struct tcp_sock
 	passage->seq = segment.seq;
 	passage->ack = segment.ack;
 	passage->acked_bytes = tp->bytes_acked;
-	passage->received_bytes = tp->bytes_received;
-	passage->rcv_nxt = tp->rcv_nxt;
+	passage->received_bytes = tp->bytes_received - got_fin;
+	passage->rcv_nxt = tp->rcv_nxt - got_fin;
 	passage->copied_seq = tp->copied_seq;
 	passage->snd_una = tp->snd_una;
 	passage->snd_nxt = tp->snd_nxt;
@@ -83,19 +84,26 @@ static void conn_note_weight(struct conn *conn, enum weight weight, __u64 now_ns
 		conn->worked_ns = now_ns;
 }
 
-static void conn_note_replies(struct conn *conn, __u32 replies, __u32 repeating_port)
+static void conn_note_replies(struct conn *conn, __u32 replies)
 {
 	struct tally *tally = bpf_map_lookup_elem(&tallies, &conn->target);
 
 	conn->busy_since_ns = 0;
-	if (!tally)
-		return;
-	__sync_fetch_and_add(&tally->replies, replies);
-	if (conn->replied && repeating_port) {
-		tally->repeated_ns = conn->spoke_ns;
-		tally->repeating_port = repeating_port;
-	}
 	conn->replied = true;
+	if (tally)
+		__sync_fetch_and_add(&tally->replies, replies);
+}
+
+/* If these go on, the agent suggests --protocol request-reply. */
+static void conn_note_repeat(const struct conn *conn, __u32 port)
+{
+	struct tally *tally = bpf_map_lookup_elem(&tallies, &conn->target);
+
+	if (tally) {
+		tally->repeats++;
+		tally->repeated_ns = conn->spoke_ns;
+		tally->repeating_port = port;
+	}
 }
 
 /* All that is looked up for a segment. */
@@ -105,6 +113,7 @@ struct context {
 	const struct orders *orders;
 	const struct rules *rules;
 	enum treatment treatment;
+	__u32 asked_bytes; /* since the service last spoke */
 };
 
 static __always_inline bool context_fill(struct context *context, struct tcp_sock *tp,
@@ -140,37 +149,33 @@ static __always_inline void service_speaks(struct __sk_buff *skb, const struct c
 	}
 	conn_note_weight(conn, weight, passage->now_ns);
 	if (weight == WEIGHT_NONE || (weight == WEIGHT_STREAM && !replies) ||
-	    context->treatment >= TREAT_STREAM)
+	    !treatment_has_requests(context->treatment))
 		return;
 
 	conn->work_bytes = passage_written(passage, passage->seq + passage->bytes);
 	target_mark_active(conn->target, passage->now_ns);
 	if (weight == WEIGHT_UNKNOWN && passage->owed)
 		replies = replies ?: 1;
-	if (passage->takes_turns || (talk && talk->protocol == PROTOCOL_HTTP2))
-		port = 0;
-	if (replies)
-		conn_note_replies(conn, replies, port);
+	if (!replies)
+		return;
+	if (conn->replied && context->orders->draining && context->treatment == TREAT_AUTO &&
+	    !is_http2_control_size(context->asked_bytes) &&
+	    !(talk && talk->protocol == PROTOCOL_HTTP2))
+		conn_note_repeat(conn, port);
+	conn_note_replies(conn, replies);
 }
 
-static __always_inline int client_speaks(struct __sk_buff *skb, const struct context *context,
-					 const struct passage *passage)
+static __always_inline void client_speaks(struct __sk_buff *skb, const struct context *context,
+					  const struct passage *passage)
 {
-	enum weight weight;
+	enum weight weight = talk_hear(skb, context->talk, passage, context->rules);
 
-	if (context->orders->draining &&
-	    seal_bars_request(skb, context->conn, context->talk, context->orders, passage))
-		return PACKET_DROP;
-	weight = talk_hear(skb, context->talk, passage, context->rules);
 	conn_note_weight(context->conn, weight, passage->now_ns);
 	if (weight == WEIGHT_WORK && context->treatment != TREAT_IGNORE)
 		target_mark_active(context->conn->target, passage->now_ns);
-	return PACKET_PASS;
 }
 
-/* It is attached at egress too. As two programs, the followers would be verified twice. */
-SEC("cgroup_skb/ingress")
-int follow(struct __sk_buff *skb)
+static __always_inline int packet_follow(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = packet_sock(skb);
 	bool from_client = skb->ingress_ifindex;
@@ -187,14 +192,30 @@ int follow(struct __sk_buff *skb)
 	tp = context.conn ? bpf_skc_to_tcp_sock(sk) : NULL;
 	if (!tp || !passage_read(skb, tp, &passage))
 		return PACKET_PASS;
-	passage.owed = conn_owes_reply(context.conn, passage.received_bytes, sk->state);
+	passage.owed = passage.received_bytes > context.conn->answered_bytes;
+	context.asked_bytes = passage.received_bytes - context.conn->answered_bytes;
 	if (!from_client && !conn_note_speech(context.conn, &passage, tp->data_segs_out))
 		return PACKET_PASS;
 	if (!context_fill(&context, tp, &passage))
 		return PACKET_PASS;
 
-	if (from_client)
-		return client_speaks(skb, &context, &passage);
-	service_speaks(skb, &context, &passage, sk->src_port);
+	if (!from_client)
+		service_speaks(skb, &context, &passage, sk->src_port);
+	else if (context.orders->draining &&
+		 seal_bars_request(skb, context.conn, context.talk, context.orders, &passage))
+		return PACKET_DROP;
+	else
+		client_speaks(skb, &context, &passage);
 	return PACKET_PASS;
+}
+
+/* It is attached at egress too. As two programs, the followers would be verified twice. */
+SEC("cgroup_skb/ingress")
+int follow(struct __sk_buff *skb)
+{
+	int verdict = packet_follow(skb);
+
+	/* clang may reuse any register that it knows to be 1, and Linux 6.12 may not know that. */
+	barrier_var(verdict);
+	return verdict & PACKET_PASS;
 }

@@ -72,7 +72,21 @@ static __noinline bool seal_bars_connection(struct __sk_buff *skb, struct bpf_so
 	       !sent_from_inside(skb, conn->target);
 }
 
-static bool begins_exchange(const struct talk *talk, const struct passage *passage)
+static bool begins_request(struct __sk_buff *skb, const struct talk *talk,
+			   const struct passage *passage)
+{
+	const struct side *in = &talk->in;
+
+	if (http1_is_adrift(talk) && sniff(skb, passage, true) == LIKE_REQUEST)
+		return true;
+	/* A body that overtook its head is still to be skipped, though TCP has it. */
+	return talk->http1.request.phase == PHASE_BETWEEN &&
+	       side_has_missed(in, passage->seq + passage->bytes) &&
+	       (!in->skip_bytes || side_has_missed(in, passage->seq + 1));
+}
+
+static bool begins_exchange(struct __sk_buff *skb, const struct talk *talk,
+			    const struct passage *passage)
 {
 	__u32 end_seq = passage->seq + passage->bytes;
 	struct debt debt = {};
@@ -82,7 +96,7 @@ static bool begins_exchange(const struct talk *talk, const struct passage *passa
 	if (!talk || !talk_debt(talk, passage->rcv_nxt, passage->snd_nxt, &debt))
 		return !passage->owed;
 	if (talk->protocol == PROTOCOL_HTTP1)
-		return !http1_is_hearing(talk) && seq_distance(talk->in.next_seq, end_seq) > 0;
+		return begins_request(skb, talk, passage);
 	return !debt.requests && !debt.responding;
 }
 
@@ -102,7 +116,7 @@ static bool has_had_its_turn(struct __sk_buff *skb, const struct talk *talk,
 {
 	bool may_be_told = passage->announces && !talk->close.tried;
 
-	if (!passage_written(passage, passage->snd_nxt))
+	if (!passage->received_bytes || !passage_written(passage, passage->snd_nxt))
 		return false;
 	if (talk->protocol == PROTOCOL_HTTP1)
 		return !may_be_told;
@@ -120,7 +134,7 @@ static __noinline bool seal_bars_request(struct __sk_buff *skb, struct conn *con
 	/* A service that says goodbye (a close frame, a GOAWAY) may wait for the answer. */
 	if (orders->signalled_ns && conn->spoke_ns >= orders->signalled_ns && !passage->takes_turns)
 		return false;
-	if (!begins_exchange(talk, passage))
+	if (!begins_exchange(skb, talk, passage))
 		return false;
 	if (talk && !bars)
 		bars = crosses_announcement(talk, passage) ||

@@ -111,7 +111,7 @@ static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, 
 	enum treatment treatment =
 		rules_treat(target_rules(conn->target), found->work.local.port, &found->work.peer);
 	const struct orders *orders = target_orders(conn->target);
-	struct standing standing = { .kind = WORK_KINDS };
+	struct standing standing = { .kind = WORK_KINDS, .loose_kind = WORK_KINDS };
 	struct sock *sk = (struct sock *)tp;
 	__u64 now_ns = bpf_ktime_get_ns();
 
@@ -119,28 +119,31 @@ static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, 
 		return;
 	if (conn->segs_seen != tp->data_segs_out) {
 		conn_guess(conn, tp);
-		if (treatment < TREAT_STREAM)
+		if (treatment_has_requests(treatment))
 			target_mark_active(conn->target, now_ns - jiffies_ago_ns(tp->lsndtime));
 	}
 	if (treatment != TREAT_IGNORE)
 		conn_judge(&standing, conn, tp, orders, treatment);
-	if (orders->announces &&
-	    !(report_route(meta, sk, found) && report_boundary(meta, conn, tp, found)))
+	if (!report_route(meta, sk, found) ||
+	    (orders->announces && !report_boundary(meta, conn, tp, found)))
 		return;
 
-	if (standing.kind == WORK_KINDS && !standing.is_stream) {
+	if (standing.kind == WORK_KINDS && standing.loose_kind == WORK_KINDS) {
 		conn->busy_since_ns = 0;
 	} else {
 		conn->busy_since_ns = conn->busy_since_ns ?: now_ns - jiffies_ago_ns(tcp_heard(tp));
 		found->work.age_ns = now_ns - conn->busy_since_ns;
 		found->work.count = standing.count;
-		found->work.kind = standing.is_stream ? WORK_STREAM : standing.kind;
-		found->type = FOUND_LOOSE_STREAM;
+		found->work.kind =
+			standing.kind == WORK_KINDS ? standing.loose_kind : standing.kind;
+		found->work.is_guess =
+			conn->guessed && treatment == TREAT_AUTO && standing.kind == WORK_REQUEST;
+		found->type = FOUND_LOOSE;
 		if (standing.kind == WORK_KINDS ? !report(meta, found) :
 						  !report_work(meta, counts, found))
 			return;
 	}
-	counts->streams += standing.is_stream;
+	counts->streams += standing.loose_kind == WORK_STREAM;
 	counts->blind[BLIND_TCP] += standing.unverified;
 	counts->connections += sk->sk_socket || !tcp_has_sent_fin(tp);
 }

@@ -87,9 +87,3 @@ static __always_inline bool tcp_got_fin(__u32 state)
 {
 	return state == BPF_TCP_CLOSE_WAIT || state == BPF_TCP_LAST_ACK || state == BPF_TCP_CLOSING;
 }
-
-static __always_inline bool conn_owes_reply(const struct conn *conn, __u64 bytes_received,
-					    __u32 state)
-{
-	return bytes_received > conn->answered_bytes + tcp_got_fin(state);
-}

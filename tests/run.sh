@@ -21,7 +21,8 @@ tier_unit() {
 }
 
 tier_host() {
-	"${pytest[@]}" --junitxml=$results/host.xml || status=1
+	# The scenarios mostly wait, and each has a sandbox of its own.
+	"${pytest[@]}" -n 3 --junitxml=$results/host.xml || status=1
 }
 
 # Side by side: each guest keeps one core busy.

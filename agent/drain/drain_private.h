@@ -30,6 +30,7 @@ struct drain {
 	uint64_t kill_ns;
 	uint64_t goaway_due_ns;
 	uint64_t goaway_gap_ns;
+	unsigned int freezes_failed; /* in a row */
 	bool has_caller_inside;
 	bool leak_told;
 	bool unannounced_told;

@@ -9,6 +9,9 @@
 #define GOAWAY_GAP_MIN_NS (10 * MS_NS)
 #define GOAWAY_GAP_MAX_NS SECOND_NS
 
+#define FREEZES_FAILED_MAX 5
+
+#define HINT_REPEATS_MIN 3
 #define HINT_AFTER_NS (2 * SECOND_NS)
 
 static void trouble_note(struct drain *drain)
@@ -19,13 +22,21 @@ static void trouble_note(struct drain *drain)
 
 static void goaway_offer(struct drain *drain)
 {
-	if (!drain->watch->boundaries.count || clock_now_ns() < drain->goaway_due_ns)
+	int err;
+
+	/* A thread in disk I/O would keep all the others frozen until we gave up. */
+	if (!drain->watch->boundaries.count || clock_now_ns() < drain->goaway_due_ns ||
+	    drain->report.seen.counts.work[WORK_SYSCALL])
 		return;
 	drain->goaway_gap_ns =
 		MIN(MAX(2 * drain->goaway_gap_ns, GOAWAY_GAP_MIN_NS), GOAWAY_GAP_MAX_NS);
-	if (goaway_send(drain->watch))
-		trouble_note(drain);
+	err = goaway_send(drain->watch);
 	drain->goaway_due_ns = clock_now_ns() + drain->goaway_gap_ns;
+	drain->freezes_failed = err == -EAGAIN ? drain->freezes_failed + 1 : 0;
+	if (err && (err != -EAGAIN || drain->freezes_failed == FREEZES_FAILED_MAX)) {
+		trouble_note(drain);
+		drain->goaway_due_ns = FOREVER;
+	}
 }
 
 void farewell_begin(struct drain *drain, const struct options *options)
@@ -34,7 +45,7 @@ void farewell_begin(struct drain *drain, const struct options *options)
 		announcer_free(&drain->announcer);
 	else if (!drain->announcer && !options->now)
 		drain->announcer = announcer_new(drain->watch);
-	if (drain->announcer && announcer_fit(drain->announcer))
+	if (drain->announcer && announcer_fit(drain->announcer, options->gate == GATE_OPEN))
 		trouble_note(drain);
 	drain->watch->orders.announces = drain->announcer != NULL;
 }
@@ -44,7 +55,8 @@ static bool clients_keep_asking(const struct drain *drain)
 	const struct snapshot *seen = &drain->report.seen;
 	uint64_t due_ns = MIN(drain->began_ns + HINT_AFTER_NS, drain->judge.deadline_ns);
 
-	return seen->repeated_ns && seen->taken_ns >= MAX(due_ns, drain->judge.earliest_ns) &&
+	return seen->repeats >= HINT_REPEATS_MIN &&
+	       seen->taken_ns >= MAX(due_ns, drain->judge.earliest_ns) &&
 	       seen->repeated_ns + MAX(drain->judge.settle_ns, SECOND_NS / 10) >= due_ns &&
 	       seen->repeated_ns + SECOND_NS >= seen->taken_ns;
 }
@@ -54,7 +66,7 @@ void farewell_step(struct drain *drain)
 	struct drain_report *report = &drain->report;
 
 	if (drain->announcer) {
-		if (announcer_fit(drain->announcer))
+		if (announcer_fit(drain->announcer, report->options->gate == GATE_OPEN))
 			trouble_note(drain);
 		goaway_offer(drain);
 	}

@@ -67,6 +67,15 @@ void announcer_free(struct announcer **freed)
 	*freed = NULL;
 }
 
+static const char *outlet_explain(int error)
+{
+	if (error == -ENOENT)
+		return "before Linux 6.6 that takes the sch_ingress and cls_bpf modules";
+	if (error == -EBUSY)
+		return "it has an ingress qdisc, where Linux before 6.6 needs clsact";
+	return strerror(-error);
+}
+
 static int outlet_attach(struct outlet *outlet, int program_fd)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, how, .flags = TCX_BEFORE_OTHERS);
@@ -81,11 +90,8 @@ static int outlet_attach(struct outlet *outlet, int program_fd)
 	if (!err || err == -ENODEV)
 		return 0;
 	if_indextoname(ifindex, name);
-	return fail(
-		err,
-		"keep-alive clients behind %s cannot be told to close: %s. Before Linux 6.6 that "
-		"takes the sch_ingress and cls_bpf modules.",
-		name, strerror(-err));
+	return fail(err, "keep-alive clients behind %s cannot be told to close: %s", name,
+		    outlet_explain(err));
 }
 
 static int outlet_add(struct announcer *announcer, struct found_route route)
@@ -139,12 +145,12 @@ static int netns_cover(struct announcer *announcer, const struct netns *netns)
 	return err;
 }
 
-int announcer_fit(struct announcer *announcer)
+int announcer_fit(struct announcer *announcer, bool expects_newcomers)
 {
 	int err = 0;
 
 	vector_each(netns, &announcer->watch->namespaces) {
-		if (ids_contain(&announcer->netns_done, netns->inode))
+		if (!expects_newcomers || ids_contain(&announcer->netns_done, netns->inode))
 			continue;
 		vector_append(&announcer->netns_done, netns->inode);
 		err = netns_cover(announcer, netns) ?: err;

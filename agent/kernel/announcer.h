@@ -10,5 +10,5 @@ struct announcer;
 struct announcer *announcer_new(const struct watch *watch);
 void announcer_free(struct announcer **announcer);
 
-/* Covers the namespaces and routes of the latest look. Each interface is tried once. */
-int announcer_fit(struct announcer *announcer);
+/* Covers the routes of the latest look, and if asked, those that newcomers are likely to take. */
+int announcer_fit(struct announcer *announcer, bool expects_newcomers);

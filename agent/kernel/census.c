@@ -76,8 +76,8 @@ static void finding_file(struct census *census, const struct finding *found)
 		vector_append(&watch->boundaries, found->boundary);
 	else if (watch && found->type == FOUND_WORK)
 		snapshot_add_blocker(&watch->seen, &found->work);
-	else if (watch && found->type == FOUND_LOOSE_STREAM)
-		snapshot_add_loose_stream(&watch->seen, &found->work);
+	else if (watch && found->type == FOUND_LOOSE)
+		snapshot_add_loose(&watch->seen, &found->work);
 }
 
 static int iterator_drain(struct census *census, int iterator)
@@ -140,6 +140,7 @@ static void tally_read(struct watch *watch)
 		seen->incomplete = "its counts cannot be read";
 	seen->active_ns = tally.active_ns;
 	seen->replies = tally.replies;
+	seen->repeats = tally.repeats;
 	seen->repeated_ns = tally.repeated_ns;
 	seen->repeating_port = tally.repeating_port;
 	if (tally.look == bpf->bss->look)

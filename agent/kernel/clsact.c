@@ -100,6 +100,18 @@ static __u32 orphans_remove(int ifindex)
 	return inherited;
 }
 
+/* An ingress qdisc takes egress filters too, without a word, and runs them on the way in. */
+static bool filter_is_on_ingress(const struct clsact_filter *ours)
+{
+	AUTO(filters_free) struct filters filters = {};
+
+	filters_list(ours->ifindex, TC_H_MIN_INGRESS, &filters);
+	vector_each(filter, &filters)
+		if (filter->handle == ours->handle)
+			return true;
+	return false;
+}
+
 int clsact_attach(struct clsact_filter *filter, int ifindex, int program_fd)
 {
 	struct bpf_tc_hook hook = hook_at(ifindex, BPF_TC_EGRESS);
@@ -120,6 +132,8 @@ int clsact_attach(struct clsact_filter *filter, int ifindex, int program_fd)
 
 		err = bpf_tc_attach(&hook, &how);
 	}
+	if (!err && filter_is_on_ingress(filter))
+		err = -EBUSY;
 	if (err)
 		clsact_detach(filter);
 	return err;

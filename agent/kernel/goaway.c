@@ -58,7 +58,9 @@ int goaway_send(const struct watch *watch)
 		return fail(-EDEADLK, "HTTP/2 clients cannot be told to go away from inside the "
 				      "target: run ebbtide outside it, or use `ebbtide run`");
 	if (!freeze_begin(&freeze, watch->group))
-		return 0;
+		return fail(-EAGAIN,
+			    "HTTP/2 clients cannot be told to go away: the cgroup is frozen "
+			    "already, or cannot be frozen for a moment");
 
 	for (size_t i = 0; i < watch->boundaries.count && i < TOLD_PER_FREEZE_MAX; i++) {
 		AUTO_CLOSE int fd = socket_borrow(&watch->boundaries.items[i]);

@@ -6,6 +6,6 @@
 
 /*
  * To the connections that the latest look found between two frames. The service is frozen
- * meanwhile, so nothing is sent if we are inside it.
+ * meanwhile, so nothing is sent if we are inside it. -EAGAIN: it could not be frozen this time.
  */
 int goaway_send(const struct watch *watch);

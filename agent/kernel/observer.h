@@ -36,8 +36,8 @@ struct watch {
 	/* Rewritten by each look, whoever asks for it. */
 	struct snapshot seen;
 	struct listeners listeners;
-	struct VECTOR(struct found_route) routes; /* these two only under orders.announces */
-	struct VECTOR(struct found_fd) boundaries;
+	struct VECTOR(struct found_route) routes;
+	struct VECTOR(struct found_fd) boundaries; /* only under orders.announces */
 	uint64_t cost_ns;
 };
 

@@ -54,6 +54,7 @@ int watch_configure(struct watch *watch, const struct options *options, uint64_t
 
 	orders->pause_ns = 0;
 	orders->unix_busy_ns = options->unix_busy_ns;
+	orders->asked_ns = asked_ns;
 	orders->presume_ns = options->presume_busy_ns;
 	orders->streams_until_ns = time_after(asked_ns, options->streams_ns);
 	orders->stream_gap_ns = MAX(options->settle_ns, STREAM_GAP_MIN_NS);

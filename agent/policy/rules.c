@@ -131,6 +131,7 @@ static const char *protocol_add(struct rules *rules, char *item)
 {
 	static const char *const names[] = { [TREAT_AUTO] = "auto",
 					     [TREAT_REQUEST_REPLY] = "request-reply",
+					     [TREAT_HTTP2] = "http2",
 					     [TREAT_STREAM] = "stream" };
 	char *equals = strchr(item, '='), every_port[] = "1-65535";
 	AUTO_FREE char *name = text_trimmed(equals ? equals + 1 : item);
@@ -140,8 +141,8 @@ static const char *protocol_add(struct rules *rules, char *item)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (!strcasecmp(name, names[i]))
 			return ports_add(rules, equals ? item : every_port, i);
-	return "choose auto, request-reply or stream, alone or as in 443=request-reply; "
-	       "auto knows HTTP/1, HTTP/2 and TLS";
+	return "choose auto, request-reply, http2 or stream, for all ports or for each, as in "
+	       "80=auto,443=request-reply";
 }
 
 /* Cuts the port off 10.0.0.1:80 or [::1]:80, and the brackets. */
@@ -183,17 +184,6 @@ static const char *peer_add(struct rules *rules, char *item)
 	return NULL;
 }
 
-/* Paths may contain commas, so there one separates only if a slash comes next. */
-static size_t item_length(enum option_id id, const char *list)
-{
-	const char *comma = id == OPTION_IGNORE_AGENT ? NULL : strchr(list, ',');
-
-	while (comma && id == OPTION_IGNORE_PATH && comma[1] &&
-	       comma[1 + strspn(comma + 1, " ")] != '/')
-		comma = strchr(comma + 1, ',');
-	return comma ? (size_t)(comma - list) : strlen(list);
-}
-
 static int list_add(struct rules *rules, const struct listed *listed)
 {
 	static const char *(*const adders[OPTIONS])(struct rules *, char *) = {
@@ -205,7 +195,7 @@ static int list_add(struct rules *rules, const struct listed *listed)
 	const char *rest = list;
 
 	do {
-		size_t length = item_length(listed->id, rest);
+		size_t length = strcspn(rest, listed->id == OPTION_IGNORE_AGENT ? "" : ",");
 		AUTO_FREE char *raw = must(strndup(rest, length));
 		AUTO_FREE char *item = text_trimmed(raw);
 		const char *fault = adders[listed->id](rules, item);

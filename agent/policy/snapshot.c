@@ -22,17 +22,23 @@ void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work)
 	oldest_keep(seen->blockers, &seen->blocker_count, work);
 }
 
-void snapshot_add_loose_stream(struct snapshot *seen, const struct found_work *work)
+void snapshot_add_loose(struct snapshot *seen, const struct found_work *work)
 {
 	oldest_keep(seen->loose, &seen->loose_count, work);
 }
 
 void snapshot_count_loose_streams(struct snapshot *seen)
 {
-	/* They are old, and must not push a request off the list. */
-	for (size_t i = 0; i < seen->loose_count && seen->blocker_count < BLOCKERS_MAX; i++)
-		snapshot_add_blocker(seen, &seen->loose[i]);
-	seen->loose_count = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < seen->loose_count; i++) {
+		if (seen->loose[i].kind != WORK_STREAM)
+			seen->loose[kept++] = seen->loose[i];
+		/* They are old, and must not push a request off the list. */
+		else if (seen->blocker_count < BLOCKERS_MAX)
+			snapshot_add_blocker(seen, &seen->loose[i]);
+	}
+	seen->loose_count = kept;
 	seen->counts.work[WORK_STREAM] = seen->counts.streams;
 }
 

@@ -17,17 +17,18 @@ struct snapshot {
 	uint64_t active_ns; /* the latest sign of work, even between looks; 0: none */
 	uint64_t replies; /* begun since the hooks were attached */
 	uint64_t repeated_ns; /* when a client last had yet another reply; 0: never */
+	uint32_t repeats;
 	uint16_t repeating_port;
 	struct counts counts;
 	size_t blocker_count;
 	struct found_work blockers[BLOCKERS_MAX]; /* the oldest, oldest first */
 	size_t loose_count;
-	struct found_work loose[BLOCKERS_MAX]; /* likewise, the streams that hold nothing */
+	struct found_work loose[BLOCKERS_MAX]; /* likewise, those that hold nothing, or no longer */
 };
 
 void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work);
-void snapshot_add_loose_stream(struct snapshot *seen, const struct found_work *work);
-/* At the end of a drain they are cut like any other work, and listed with it. */
+void snapshot_add_loose(struct snapshot *seen, const struct found_work *work);
+/* At the end of a drain loose streams are cut like any other work, and listed with it. */
 void snapshot_count_loose_streams(struct snapshot *seen);
 
 /* All that holds a drain. */

@@ -5,12 +5,12 @@
 #include "base/signame.h"
 #include "report/words.h"
 
-static void blockers_set(struct json_object *object, const char *key, const struct snapshot *seen)
+static void works_set(struct json_object *object, const char *key, const struct found_work *works,
+		      size_t count)
 {
 	struct json_object *list = json_set_list(object, key);
 
-	for (size_t i = 0; i < seen->blocker_count; i++) {
-		const struct found_work *work = &seen->blockers[i];
+	for (const struct found_work *work = works; work < works + count; work++) {
 		struct json_object *blocker = json_append_object(list);
 		double age = (double)work->age_ns / SECOND_NS;
 
@@ -20,6 +20,12 @@ static void blockers_set(struct json_object *object, const char *key, const stru
 				       json_object_new_double_s(age, phrase("%.3f", age).text));
 		json_set_number(blocker, "count", work->count);
 	}
+}
+
+static void blockers_set(struct json_object *object, const char *key, const struct snapshot *seen)
+{
+	works_set(object, key, seen->blockers, seen->blocker_count);
+	works_set(object, "not_awaited", seen->loose, seen->loose_count);
 	json_set_number(object, "unlisted", snapshot_unlisted(seen));
 	json_set_number(object, "unverified", snapshot_unverified(seen));
 	json_set_number(object, "streams", seen->counts.streams);

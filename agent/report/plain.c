@@ -22,16 +22,18 @@ PRINTF(2) static void line(FILE *page, const char *format, ...)
 	fprintf(page, "%s\n", escaped);
 }
 
+static void write_works(FILE *page, const struct found_work *works, size_t count)
+{
+	for (const struct found_work *work = works; work < works + count; work++)
+		line(page, "    %-10s %6s  %s", blocker_kind(work),
+		     duration_phrase(work->age_ns).text, blocker_who(work).text);
+}
+
 static void write_blockers(FILE *page, const char *label, const struct snapshot *seen)
 {
 	if (seen->blocker_count)
 		line(page, "  %-12s%s", label, inflight_phrase(seen).text);
-	for (size_t i = 0; i < seen->blocker_count; i++) {
-		const struct found_work *work = &seen->blockers[i];
-
-		line(page, "    %-10s %6s  %s", blocker_kind(work),
-		     duration_phrase(work->age_ns).text, blocker_who(work).text);
-	}
+	write_works(page, seen->blockers, seen->blocker_count);
 	if (snapshot_unlisted(seen))
 		line(page, "    and %u more", snapshot_unlisted(seen));
 	if (seen->incomplete)
@@ -40,6 +42,9 @@ static void write_blockers(FILE *page, const char *label, const struct snapshot 
 
 static void write_unverified(FILE *page, const struct snapshot *seen)
 {
+	if (seen->loose_count)
+		line(page, "  not awaited:");
+	write_works(page, seen->loose, seen->loose_count);
 	if (snapshot_unverified(seen))
 		line(page, "  unverified: %s", unverified_phrase(seen).text);
 }
@@ -90,7 +95,7 @@ char *plain_ending(const struct drain_report *report)
 		line(page, "  warning:    %s", report->gate_leak.text);
 	if (*report->unannounced.text)
 		line(page, "  warning:    %s", report->unannounced.text);
-	if (report->restless_port && report->timed_out)
+	if (report->timed_out && *hint_phrase(report).text)
 		line(page, "  hint:       %s", hint_phrase(report).text);
 	fclose(page);
 	return must(text);

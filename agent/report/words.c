@@ -110,12 +110,20 @@ struct phrase unverified_phrase(const struct snapshot *seen)
 
 struct phrase hint_phrase(const struct drain_report *report)
 {
-	if (!report->restless_port)
-		return (struct phrase){};
-	return phrase(
-		"clients of port %u leave no pause. If each waits for its reply before it asks "
-		"again, use --protocol %u=request-reply",
-		report->restless_port, report->restless_port);
+	const struct found_work *oldest = &report->seen.blockers[0];
+
+	if (report->restless_port)
+		return phrase(
+			"clients of port %u leave no pause. If they speak HTTP/1 or otherwise take "
+			"turns, and not HTTP/2, use --protocol %u=request-reply",
+			report->restless_port, report->restless_port);
+	if (report->timed_out && report->seen.blocker_count && oldest->is_guess)
+		return phrase(
+			"%s has been silent since before the drain, and its client spoke last. "
+			"An idle HTTP/2 connection or WebSocket looks so too: see --protocol "
+			"%u=http2 or stream, and --ignore-port",
+			blocker_who(oldest).text, oldest->local.port);
+	return (struct phrase){};
 }
 
 struct phrase family_phrase(const struct family *family)

@@ -19,7 +19,7 @@ struct phrase inflight_phrase(const struct snapshot *seen);
 /* "30 quiet connections, 1 UDP socket", or "" */
 struct phrase unverified_phrase(const struct snapshot *seen);
 
-/* What might help a drain that finds no pause, or "" */
+/* What might help a drain that does not end, or "" */
 struct phrase hint_phrase(const struct drain_report *report);
 
 /* "nginx[12], nginx[13] and 4 more" */

@@ -17,7 +17,7 @@ static bool date_is_now(const struct message *response, const struct passage *pa
 /*
  * On a connection met half way, what looks like a head could be the rest of a body that paused. So
  * it must come whole, right after the client's turn, once the service has read that turn, and not
- * with the date of some stored response.
+ * with the date of some stored response. If we did not see the request, it must have a date.
  */
 static bool head_is_genuine(const struct talk *talk, const struct passage *passage)
 {
@@ -28,7 +28,8 @@ static bool head_is_genuine(const struct talk *talk, const struct passage *passa
 	return !http->pipelines && passage->owed && passage->seq == passage->snd_una &&
 	       !message_in_head(&http->response) &&
 	       seq_distance(http->head_end_seq, passage->copied_seq) >= 0 &&
-	       (!http->response.date.bytes || date_is_now(&http->response, passage));
+	       (http->response.date.bytes ? date_is_now(&http->response, passage) :
+					    !(http->response_traits & TRAIT_UNSEEN));
 }
 
 /* A client that is told to close will not read the replies to what else it has sent. */
@@ -52,7 +53,8 @@ __noinline int announcement_plan(struct talk *talk, const struct passage *passag
 	/* Clients disagree about two Connection headers that do, so Date is the second choice. */
 	edit = response->keep_alive.bytes ? &talk->close.keep_alive : &talk->close.date;
 	line = response->keep_alive.bytes ? response->keep_alive : response->date;
-	if (response->closes || (talk->http1.is_1_0 && !response->keep_alive.bytes) ||
+	if (passage->acked_bytes < edit->until_bytes || response->closes ||
+	    (talk->http1.is_1_0 && !response->keep_alive.bytes) ||
 	    line.bytes < sizeof(ANNOUNCEMENT) - 1 || line.bytes > EDIT_BYTES_MAX ||
 	    line.seq - fresh_seq >= talk->out.next_seq - fresh_seq ||
 	    !response_is_last(&talk->http1) || !head_is_genuine(talk, passage))

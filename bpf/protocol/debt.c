@@ -25,19 +25,19 @@ static void http1_debt(const struct talk *talk, struct debt *debt)
 static void http2_debt(const struct talk *talk, struct debt *debt)
 {
 	const struct http2 *http = &talk->http2;
-	bool may_have_older = http->first_stream != 1;
+	bool may_have_older = !http->is_whole;
 
 	debt->requests = (__s32)http->open > 0 ? http->open : 0;
 	debt->responding = !debt->requests && talk->out.works &&
 			   (talk->out.skip_bytes || http->service.in_block);
 	debt->presumed =
-		may_have_older && (talk->owed_before || (http->goes_away && http->first_stream));
+		may_have_older && (talk->owed_before || (talk->goes_away && http->first_stream));
 	debt->unverified = may_have_older || http->first_spilled;
 }
 
 static void tls_debt(const struct tls *tls, struct debt *debt)
 {
-	debt->presumed = tls->requests && tls->ticket_may_be_reply;
+	debt->presumed = tls->requests && tls->requests == tls->doubted_requests;
 	debt->requests = tls->requests && !debt->presumed;
 }
 

@@ -37,26 +37,24 @@ static __u32 bytes_before_newline(const __u8 *bytes)
 
 	for (int i = 0; i < 8; i++)
 		word |= (__u64)bytes[i] << 8 * i;
+	/* Each LF becomes 0, and the first 0 is the first byte to borrow. */
 	word ^= EACH_BYTE('\n');
 	marks = (word - EACH_BYTE(0x01)) & ~word & EACH_BYTE(0x80);
 	if (!marks)
 		return 8;
+	/* A 1 in each byte below the lowest mark, summed into the top byte. */
 	return ((((marks & -marks) >> 7) - 1) & EACH_BYTE(0x01)) * EACH_BYTE(0x01) >> 56;
 }
 
-static int follower_read(struct talk *talk, const struct passage *passage,
-			 const struct rules *rules, bool from_client, __u8 byte)
+static __always_inline __u32 follower_read(struct talk *talk, enum protocol protocol,
+					   const struct passage *passage, const struct rules *rules,
+					   const struct cursor *cursor, __u8 byte)
 {
-	switch (talk->protocol) {
-	case PROTOCOL_HTTP1:
-		return from_client ? http1_hear(talk, passage, rules, byte) : http1_say(talk, byte);
-	case PROTOCOL_HTTP2:
-		return http2_read(talk, from_client, byte);
-	case PROTOCOL_TLS:
-		return tls_read(talk, passage, from_client, byte);
-	default:
-		return talk->protocol;
-	}
+	if (protocol == PROTOCOL_HTTP2)
+		return http2_read(talk, cursor->from_client, byte);
+	if (protocol == PROTOCOL_TLS)
+		return tls_read(talk, passage, cursor->from_client, byte);
+	return cursor->from_client ? http1_hear(talk, passage, rules, byte) : http1_say(talk, byte);
 }
 
 /* False when there is no more to do. */
@@ -65,14 +63,15 @@ STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passa
 {
 	__u64 at, bytes;
 	struct side *side;
-	int protocol;
+	__u32 protocol, next;
 	__s32 left;
 
 	if (!talk || !passage || !rules || !cursor)
 		return false;
 	side = cursor->from_client ? &talk->in : &talk->out;
 	left = seq_distance(side->next_seq, passage->seq + passage->bytes);
-	if (left <= 0 || !protocol_has_follower(talk->protocol))
+	protocol = *(volatile __u32 *)&talk->protocol;
+	if (left <= 0 || !protocol_has_follower(protocol))
 		return false;
 	if (side->skip_bytes) {
 		cursor->worked |= side->works;
@@ -96,11 +95,11 @@ STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passa
 		return true;
 	}
 	side->skips_line = false;
-	protocol = follower_read(talk, passage, rules, cursor->from_client, cursor->window[at]);
+	next = follower_read(talk, protocol, passage, rules, cursor, cursor->window[at]);
 	side->next_seq++;
 	cursor->worked |= side->works;
-	if (protocol != talk->protocol)
-		talk_turn(talk, protocol, cursor->from_client);
+	if (next != protocol)
+		talk_turn(talk, protocol, next, cursor->from_client);
 	return true;
 }
 

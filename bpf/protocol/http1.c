@@ -204,6 +204,7 @@ static enum protocol response_head_end(struct talk *talk)
 		return PROTOCOL_HTTP2;
 
 	talk->strayed = false;
+	talk->heads++;
 	talk->replies += talk->out.works;
 	if (status == 101 || (traits & TRAIT_CONNECT && status < 300))
 		return PROTOCOL_STREAM;

@@ -80,6 +80,18 @@ static bool stream_close(struct http2 *http, __u32 stream)
 	return true;
 }
 
+static bool stream_is_open(struct http2 *http, __u32 stream)
+{
+	return http2_swap(http, stream, stream);
+}
+
+static void http2_prove(struct http2 *http)
+{
+	if (!http->proven)
+		http->proof_stream = http->last_stream;
+	http->proven = true;
+}
+
 static bool stream_is_older(const struct http2 *http, __u32 stream)
 {
 	return stream % 2 && (!http->first_stream || stream < http->first_stream);
@@ -90,7 +102,8 @@ static enum protocol client_frame(struct talk *talk, const struct frame *frame)
 	struct http2 *http = &talk->http2;
 
 	if (frame->type == FRAME_RST_STREAM) {
-		http->last_reset = frame->stream;
+		http->reset_unknown |=
+			stream_is_older(http, frame->stream) || frame->stream % 2 == 0;
 		stream_close(http, frame->stream);
 	} else if (frame->type == FRAME_HEADERS && frame->stream > http->last_stream) {
 		if (frame->stream % 2 == 0)
@@ -110,21 +123,23 @@ static enum protocol service_frame(struct talk *talk, const struct frame *frame)
 	bool is_pushed = frame->stream % 2 == 0;
 
 	http->service_has_begun = true;
-	http->goes_away |= frame->type == FRAME_GOAWAY;
+	talk->goes_away |= frame->type == FRAME_GOAWAY;
 	if (!is_reply && frame->type != FRAME_RST_STREAM)
 		return PROTOCOL_HTTP2;
 
 	if (!is_older && !is_pushed) {
 		if (frame->stream > http->last_stream)
 			return PROTOCOL_UNKNOWN;
-		/* No stored body would know which stream the client has just opened. */
-		http->proven |= frame->type == FRAME_HEADERS;
+		if (frame->type == FRAME_HEADERS) {
+			http2_prove(http);
+			http->confirmed |= frame->stream > http->proof_stream;
+		}
 	}
 	if (!is_reply || frame->flags & FLAG_END_STREAM) {
 		talk->replies += stream_close(http, frame->stream);
 		talk->owed_before &= !is_older || talk->strayed;
-	} else if ((is_older || is_pushed) && frame->stream != http->last_reset && !http->spilled &&
-		   !http2_swap(http, frame->stream, frame->stream)) {
+	} else if ((is_older || is_pushed) && !http->reset_unknown && !http->spilled &&
+		   !stream_is_open(http, frame->stream)) {
 		http2_open(http, frame->stream);
 	}
 	return PROTOCOL_HTTP2;
@@ -154,7 +169,8 @@ static void ping_end(struct http2 *http, struct frame_reader *reader,
 		     const struct frame_reader *other)
 {
 	if (reader->frame.flags & FLAG_ACK) {
-		http->proven |= other->has_pinged && other->ping == reader->payload;
+		if (other->has_pinged && other->ping == reader->payload)
+			http2_prove(http);
 	} else {
 		reader->ping = reader->payload;
 		reader->has_pinged = true;

@@ -44,18 +44,35 @@ struct http2 {
 	struct frame_reader service;
 	__u32 first_stream; /* that we saw opened; the client's lower ones are older than we are */
 	__u32 last_stream;
-	__u32 last_reset;
+	__u32 proof_stream; /* last_stream, when it was proven */
 	__u32 first_spilled; /* the first stream that found no slot */
 	__u8 preface_left;
+	bool is_whole; /* followed from its preface */
 	bool proven; /* these are frames, and the boundaries are right */
+	bool confirmed; /* since then, the service has answered yet another new stream */
+	bool reset_unknown; /* so a frame on a stream that we do not know may be a straggler */
 	bool service_has_begun;
-	bool goes_away;
 
 	/* Both directions write these, atomically. */
 	__u32 open;
 	__u32 spilled;
 	__u32 streams[HTTP2_STREAM_SLOTS];
 };
+
+/* A settings acknowledgement, a window update, a ping, or two of them. */
+static inline bool is_bare_control_size(__u32 bytes)
+{
+	const __u32 sizes = 1 << 9 | 1 << 13 | 1 << 17 | 1 << 22 | 1 << 26 | 1 << 30;
+
+	return bytes < 32 && sizes >> bytes & 1;
+}
+
+/* The same, perhaps in a record of TLS 1.3 or 1.2. A third of all short messages pass for that. */
+static inline bool is_http2_control_size(__u32 bytes)
+{
+	return is_bare_control_size(bytes) || is_bare_control_size(bytes - 22) ||
+	       is_bare_control_size(bytes - 29);
+}
 
 struct talk;
 

@@ -37,11 +37,18 @@ static __u32 big_endian(const __u8 *bytes, int count)
 	return value;
 }
 
+static bool begins_target(const __u8 *bytes)
+{
+	return BEGINS(bytes, " /") || BEGINS(bytes, " * ") || BEGINS(bytes, " http");
+}
+
 static enum likeness like_request(const __u8 *head)
 {
+	if (BEGINS(head, "CONNECT "))
+		return LIKE_REQUEST;
 	for (int i = 1; i <= METHOD_BYTES_MAX; i++)
 		if (!is_between(head[i], 'A', 'Z'))
-			return head[i] == ' ' && head[i + 1] == '/' ? LIKE_REQUEST : LIKE_CAPITAL;
+			return begins_target(head + i) ? LIKE_REQUEST : LIKE_CAPITAL;
 	return LIKE_CAPITAL;
 }
 
@@ -74,19 +81,16 @@ static enum likeness like_websocket(const struct glimpse *seen)
 	return opcode == WEBSOCKET_TEXT || opcode == WEBSOCKET_BINARY ? LIKE_MESSAGE : LIKE_NOTHING;
 }
 
-static bool tail_is(const struct glimpse *seen, __u64 bytes, int count)
-{
-	return (seen->tail & ((1ULL << 8 * count) - 1)) == bytes;
-}
+#define ENDS(seen, literal) BEGINS((seen)->tail + GLIMPSE_TAIL_BYTES + 1 - sizeof(literal), literal)
 
 static enum likeness like_events(const struct glimpse *seen)
 {
 	const __u8 *field = seen->head;
 
-	if (tail_is(seen, 0x0a300d0a0d0a, 6) || (seen->bytes == 5 && BEGINS(field, "0\r\n\r\n")))
+	if (ENDS(seen, "\n0\r\n\r\n") || (seen->bytes == 5 && BEGINS(field, "0\r\n\r\n")))
 		return LIKE_LAST_CHUNK;
 	/* An empty line, perhaps at the end of a chunk. */
-	if (!tail_is(seen, 0x0a0a, 2) && !tail_is(seen, 0x0a0d0a, 3))
+	if (!ENDS(seen, "\n\n") && !ENDS(seen, "\n\r\n"))
 		return LIKE_NOTHING;
 
 	for (int i = 0; i < CHUNK_DIGITS_MAX && hex_value(seen->head[i]) >= 0; i++)
@@ -111,27 +115,22 @@ STANDALONE int sniff_glimpse(const struct glimpse *seen)
 	if (seen->from_client)
 		return is_between(seen->head[0], 'A', 'Z') ? like_request(seen->head) :
 							     LIKE_NOTHING;
+	if (BEGINS(seen->head, "HTTP/1.1 100"))
+		return LIKE_CONTINUE;
 	return BEGINS(seen->head, "HTTP/1.") ? LIKE_RESPONSE : like_events(seen);
 }
 
 __noinline int sniff(packet_t *packet, const struct passage *passage, bool from_client)
 {
 	struct glimpse seen = { .from_client = from_client };
-	__u64 tail = 0;
 
 	if (!passage)
 		return LIKE_NOTHING;
 	seen.bytes = passage->bytes;
-	if (seen.bytes >= GLIMPSE_TAIL_BYTES)
-		packet_copy(packet, passage->offset + seen.bytes - GLIMPSE_TAIL_BYTES, &tail,
-			    GLIMPSE_TAIL_BYTES);
-
-	if (packet_copy(packet, passage->offset, seen.head, copy_size(seen.bytes, GLIMPSE_BYTES)))
+	/* In a short segment the tail begins with some of the TCP header. */
+	if (packet_copy(packet, passage->offset, seen.head, copy_size(seen.bytes, GLIMPSE_BYTES)) ||
+	    packet_copy(packet, passage->offset + seen.bytes - GLIMPSE_TAIL_BYTES, seen.tail,
+			GLIMPSE_TAIL_BYTES))
 		return LIKE_NOTHING;
-	seen.tail = __builtin_bswap64(tail);
-	if (seen.bytes < GLIMPSE_TAIL_BYTES) {
-		__builtin_memcpy(&tail, seen.head, sizeof(tail));
-		seen.tail = __builtin_bswap64(tail) >> 8 * (GLIMPSE_TAIL_BYTES - seen.bytes);
-	}
 	return sniff_glimpse(&seen);
 }

@@ -12,17 +12,23 @@ enum likeness {
 	LIKE_CAPITAL, /* perhaps the first bytes of a request */
 	LIKE_REQUEST,
 	LIKE_RESPONSE,
+	LIKE_CONTINUE, /* status 100 */
 	LIKE_HELLO, /* TLS */
-	/* The rest are of protocols that do not take turns. */
+
 	LIKE_FRAME, /* HTTP/2 */
 	LIKE_MESSAGE, /* one whole WebSocket frame, or whole server-sent events */
 	LIKE_HEARTBEAT, /* the same, but a ping, a pong or a comment */
 	LIKE_LAST_CHUNK,
 };
 
+static inline bool likeness_takes_turns(enum likeness like)
+{
+	return like != LIKE_FRAME && like != LIKE_MESSAGE && like != LIKE_HEARTBEAT;
+}
+
 struct glimpse {
 	__u8 head[GLIMPSE_BYTES]; /* padded with zeros */
-	__u64 tail; /* the last byte lowest */
+	__u8 tail[GLIMPSE_TAIL_BYTES];
 	__u32 bytes;
 	__u32 from_client;
 };

@@ -28,35 +28,44 @@ __noinline int talk_begin(struct talk *talk, __u8 protocol)
 
 static void talk_lose(struct talk *talk)
 {
-	bool was_http1 = talk->protocol == PROTOCOL_HTTP1 && talk->http1.asked;
-	bool was_http2 = talk->protocol == PROTOCOL_HTTP2 && talk->http2.proven;
-	bool was_tls = talk->protocol == PROTOCOL_TLS && talk->tls.has_answered_hello;
+	__u32 was = __sync_lock_test_and_set(&talk->protocol, PROTOCOL_UNKNOWN);
+	bool was_http1 = was == PROTOCOL_HTTP1 && talk->http1.asked;
+	bool was_http2 = was == PROTOCOL_HTTP2 && talk->http2.proven;
+	bool was_tls = was == PROTOCOL_TLS && talk->tls.has_answered_hello;
 
 	talk->strayed |= was_http1 || was_http2 || was_tls;
 	talk->owed_before |= was_http2 && talk->http2.open;
-	talk->protocol = PROTOCOL_UNKNOWN;
 }
 
-__noinline int talk_turn(struct talk *talk, __u8 protocol, bool from_client)
+static void http2_begin(struct talk *talk, __u8 preface_left)
+{
+	talk->http2.is_whole = true;
+	talk->http2.first_stream = 1;
+	talk->http2.preface_left = preface_left;
+}
+
+__noinline int talk_turn(struct talk *talk, __u32 from, __u32 to, bool from_client)
 {
 	if (!talk)
 		return 0;
-	if (protocol == PROTOCOL_UNKNOWN || talk->protocol == PROTOCOL_UNKNOWN) {
+	if (to == PROTOCOL_UNKNOWN) {
 		talk->is_foreign |= from_client;
 		talk_lose(talk);
 		return 0;
 	}
-	if (protocol != PROTOCOL_HTTP2) {
-		talk->protocol = protocol;
+	if (to != PROTOCOL_HTTP2) {
+		__sync_val_compare_and_swap(&talk->protocol, from, to);
 		return 0;
 	}
 
+	/* The state is about to be wiped: shut the other direction out, and see that it has left.
+	 */
+	if (__sync_val_compare_and_swap(&talk->protocol, from, PROTOCOL_UNKNOWN) != from ||
+	    talk->running == (RUNNING_IN | RUNNING_OUT))
+		return 0;
 	talk_begin(talk, PROTOCOL_HTTP2);
-	talk->http2.first_stream = 1;
-	talk->http2.preface_left = HTTP2_PREFACE_BYTES;
-	if (from_client) {
-		talk->http2.preface_left -= HTTP2_PREFACE_LINE_BYTES;
-	} else {
+	http2_begin(talk, HTTP2_PREFACE_BYTES - (from_client ? HTTP2_PREFACE_LINE_BYTES : 0));
+	if (!from_client) {
 		/* The request that asked for the upgrade. */
 		talk->http2.proven = true;
 		talk->http2.last_stream = 1;
@@ -78,10 +87,8 @@ static void http2_join(struct talk *talk, const struct passage *passage)
 {
 	talk->owed_before |= passage->owed;
 	talk_join(talk, passage, PROTOCOL_HTTP2);
-	if (!passage->received_bytes && talk->from_birth) {
-		talk->http2.first_stream = 1;
-		talk->http2.preface_left = HTTP2_PREFACE_BYTES;
-	}
+	if (!passage->received_bytes && talk->from_birth)
+		http2_begin(talk, HTTP2_PREFACE_BYTES);
 }
 
 static void stream_join(struct talk *talk, const struct passage *passage)
@@ -95,6 +102,10 @@ static void join_by_client(struct talk *talk, const struct passage *passage, enu
 {
 	bool begins_request = like == LIKE_REQUEST || like == LIKE_CAPITAL;
 
+	if (talk->awaits_body) {
+		talk->awaits_body = false;
+		return;
+	}
 	if (!passage->owed)
 		talk->is_foreign = !begins_request;
 	if (begins_request && !passage->owed)
@@ -109,13 +120,14 @@ static void join_by_client(struct talk *talk, const struct passage *passage, enu
 
 static void join_by_service(struct talk *talk, const struct passage *passage, enum likeness like)
 {
+	talk->awaits_body = like == LIKE_CONTINUE;
 	if (like == LIKE_RESPONSE && passage->owed && !talk->is_foreign) {
 		talk_join(talk, passage, PROTOCOL_HTTP1);
 		talk->http1.traits[0] = TRAIT_UNSEEN;
 		talk->http1.asked = talk->http1.asked_work = 1;
 		talk->http1.head_end_seq = passage->rcv_nxt;
 		/* Unread bytes may be further requests. */
-		talk->from_birth &= passage->copied_seq == passage->rcv_nxt;
+		talk->from_birth &= seq_distance(passage->rcv_nxt, passage->copied_seq) >= 0;
 	} else if (like == LIKE_HELLO && !passage_written(passage, passage->seq)) {
 		talk_join(talk, passage, PROTOCOL_TLS);
 	} else if (like == LIKE_FRAME) {
@@ -123,17 +135,6 @@ static void join_by_service(struct talk *talk, const struct passage *passage, en
 	} else if (like == LIKE_HEARTBEAT || like == LIKE_MESSAGE) {
 		stream_join(talk, passage);
 	}
-}
-
-/* A body that was promised need not come: the reply was early, or the request was a HEAD. */
-static bool http1_is_adrift(const struct talk *talk)
-{
-	const struct http1 *http = &talk->http1;
-
-	if (http1_may_lack_body(talk))
-		return true;
-	return talk->in.next_seq == http->head_end_seq && http1_is_hearing(talk) &&
-	       http->asked == http->answered && !http1_is_responding(talk);
 }
 
 /* Whether what we believe should give way to what this segment looks like. */
@@ -165,7 +166,7 @@ STANDALONE int talk_reconsider(packet_t *packet, struct talk *talk, const struct
 		return 0;
 
 	like = sniff(packet, passage, from_client);
-	if (passage->takes_turns && like >= LIKE_FRAME)
+	if (passage->takes_turns && !likeness_takes_turns(like))
 		like = LIKE_NOTHING;
 	if (is_doubted && !talk_is_refuted(talk, like))
 		return 0;
@@ -241,11 +242,11 @@ __noinline int talk_say(packet_t *packet, struct talk *talk, const struct passag
 	if (!running && passage->seq == passage->snd_nxt)
 		talk_reconsider(packet, talk, passage, false);
 	if (protocol_has_follower(talk->protocol)) {
-		__u32 fresh_seq = talk->out.next_seq, answered = talk->http1.answered;
+		__u32 fresh_seq = talk->out.next_seq, heads = talk->heads;
 
 		worked = talk_feed(packet, talk, passage, rules, false);
 		if (passage->announces && talk->protocol == PROTOCOL_HTTP1 &&
-		    (talk->http1.answered != answered || message_in_head(&talk->http1.response)))
+		    (talk->heads != heads || message_in_head(&talk->http1.response)))
 			announcement_plan(talk, passage, fresh_seq);
 	}
 

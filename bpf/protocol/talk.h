@@ -4,7 +4,8 @@
  * so far, never on how they were cut into segments.
  *
  * The two directions can run at once, on two CPUs, and neither may wait for the other. So each
- * field has one writer, and a connection is joined only by a direction that has it to itself.
+ * writes its own half of a follower's state, and a follower is started only by a direction that has
+ * the connection to itself.
  */
 #pragma once
 
@@ -20,12 +21,15 @@ struct talk {
 	__u64 joined_bytes; /* had been received by then */
 	__u32 running; /* a bit for each direction that is being read */
 	__u32 replies; /* to requests that are work; for HTTP/2, finished ones */
-	__u8 protocol;
+	__u32 heads; /* of HTTP/1 responses, 1xx aside */
+	__u32 protocol;
 	__u8 stream_signs; /* 0: it was announced; else how many segments looked like one, up to 2
 			    */
 	bool from_birth; /* the service had written nothing when we joined */
 	bool owed_before; /* there is a sign of a request that we have no record of */
 	bool strayed; /* the framing was lost, and has not been found again */
+	bool awaits_body; /* of a request that we did not see begin */
+	bool goes_away; /* a GOAWAY has been sent */
 	bool is_foreign; /* the client's latest turn was no HTTP request */
 	struct announcement close;
 	union {
@@ -58,8 +62,8 @@ int talk_feed(packet_t *packet, struct talk *talk, const struct passage *passage
 
 /* Starts a follower, where both sides now stand. */
 int talk_begin(struct talk *talk, __u8 protocol);
-/* Takes note of what a follower has returned, if that is another protocol. */
-int talk_turn(struct talk *talk, __u8 protocol, bool from_client);
+/* The follower of `from` has returned another protocol. */
+int talk_turn(struct talk *talk, __u32 from, __u32 to, bool from_client);
 
 /* Whether `seq` is past a byte that had to be read, and was not. */
 static inline bool side_has_missed(const struct side *side, __u32 seq)
@@ -86,18 +90,32 @@ static inline bool http1_may_lack_body(const struct talk *talk)
 	       talk->http1.answered && talk->out.next_seq == talk->http1.body_seq;
 }
 
+/* A body that was promised need not come: the reply was early, or the request was a HEAD. */
+static inline bool http1_is_adrift(const struct talk *talk)
+{
+	const struct http1 *http = &talk->http1;
+
+	if (http1_may_lack_body(talk))
+		return true;
+	return talk->in.next_seq == http->head_end_seq && http1_is_hearing(talk) &&
+	       http->asked == http->answered && !http1_is_responding(talk);
+}
+
 /* Before the preface is through, nothing else can have been said. */
 static inline bool http2_is_certain(const struct talk *talk)
 {
 	return talk->protocol == PROTOCOL_HTTP2 && (talk->http2.proven || talk->http2.preface_left);
 }
 
-/* A frame of ours would fit right after what the service has sent, and the client needs one. */
+/*
+ * A frame of ours would fit right after what the service has sent, and the client needs one. Met
+ * half way, it must be taking new streams: after a GOAWAY that we missed, ours would be an error.
+ */
 static inline bool http2_wants_goaway(const struct talk *talk)
 {
 	const struct http2 *http = &talk->http2;
 
-	return talk->protocol == PROTOCOL_HTTP2 && http->proven && http->service_has_begun &&
-	       !http->goes_away && !talk->out.skip_bytes && !http->service.bytes &&
-	       !http->service.in_block;
+	return talk->protocol == PROTOCOL_HTTP2 && http->proven &&
+	       (http->is_whole || http->confirmed) && http->service_has_begun && !talk->goes_away &&
+	       !talk->out.skip_bytes && !http->service.bytes && !http->service.in_block;
 }

@@ -58,16 +58,23 @@ static enum protocol client_record(struct talk *talk, const struct passage *pass
 static bool is_ticket(struct tls *tls, const struct passage *passage, __u16 length)
 {
 	bool is_asked = tls->requests && seq_distance(tls->request_seq, passage->copied_seq) > 0;
+	bool is_timely = passage->now_ns - tls->finished_ns < TICKET_DELAY_MAX_NS;
+	bool is_twin = tls->tickets == 1 && length == tls->last_length;
+	bool asked_again = tls->doubted_requests && tls->doubted_requests != tls->requests;
 
-	tls->ticket_may_be_reply = false;
+	tls->doubted_requests = 0;
 	if (tls->is_1_2 || tls->tickets == TICKETS_MAX)
 		return false;
-	if (!is_asked || (tls->tickets == 1 && length == tls->last_length))
+	if (!is_asked)
 		return true;
-	tls->ticket_may_be_reply = !tls->tickets && !tls->ticket_came_early && !tls->asked_late &&
-				   length >= TICKET_BYTES_MIN && length <= TICKET_BYTES_MAX &&
-				   passage->now_ns - tls->finished_ns < TICKET_DELAY_MAX_NS;
-	return tls->ticket_may_be_reply;
+	if (asked_again || !is_timely)
+		return false;
+	if (is_twin && passage->now_ns - tls->last_ns <= TICKET_DELAY_USUAL_NS)
+		return true;
+	if (is_twin || (!tls->tickets && !tls->ticket_came_early && !tls->asked_late &&
+			length >= TICKET_BYTES_MIN && length <= TICKET_BYTES_MAX))
+		tls->doubted_requests = tls->requests;
+	return tls->doubted_requests;
 }
 
 static enum protocol service_record(struct talk *talk, const struct passage *passage)
@@ -89,6 +96,7 @@ static enum protocol service_record(struct talk *talk, const struct passage *pas
 		return PROTOCOL_ENCRYPTED;
 	}
 	tls->last_length = length;
+	tls->last_ns = passage->now_ns;
 	return PROTOCOL_TLS;
 }
 

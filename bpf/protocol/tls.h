@@ -30,9 +30,11 @@ struct tls {
 	struct record_reader service;
 	bool has_answered_hello;
 	bool ticket_came_early;
-	bool ticket_may_be_reply;
+
 	__u8 tickets;
 	__u16 last_length;
+	__u32 doubted_requests; /* `requests` at a ticket that may have been their reply */
+	__u64 last_ns;
 };
 
 struct talk;

@@ -12,7 +12,12 @@
 #define SIEVE_FIRST_CHAR ' '
 #define SIEVE_CHARS 95 /* printable ASCII */
 
-enum treatment { TREAT_AUTO, TREAT_REQUEST_REPLY, TREAT_STREAM, TREAT_IGNORE };
+enum treatment { TREAT_AUTO, TREAT_REQUEST_REPLY, TREAT_HTTP2, TREAT_STREAM, TREAT_IGNORE };
+
+static inline _Bool treatment_has_requests(enum treatment treatment)
+{
+	return treatment != TREAT_STREAM && treatment != TREAT_IGNORE;
+}
 
 struct port_rule {
 	__u16 first;

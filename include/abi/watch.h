@@ -39,6 +39,7 @@ struct orders {
 	__u64 unix_busy_ns;
 	__u64 signalled_ns;
 	__u64 pause_ns; /* an opaque reply that went on this recently counts as unfinished */
+	__u64 asked_ns;
 	__u64 presume_ns;
 	__u64 streams_until_ns;
 	__u64 stream_gap_ns; /* a stream that has been silent for longer carries no data */
@@ -66,7 +67,8 @@ struct tally {
 	__u64 active_ns; /* the latest reply, however short its request was */
 	__u64 replies;
 	__u64 repeated_ns; /* when a connection that could take turns last had a second reply */
-	__u64 repeating_port;
+	__u32 repeats; /* roughly */
+	__u32 repeating_port;
 	__u64 look; /* that `counts` belong to */
 	struct counts counts;
 };
@@ -112,7 +114,8 @@ struct found_listener {
 
 struct found_work {
 	__u64 age_ns;
-	__u32 kind;
+	__u16 kind;
+	__u16 is_guess; /* from timestamps alone */
 	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1: none */
@@ -130,7 +133,7 @@ enum finding_type {
 	FOUND_BOUNDARY, /* an HTTP/2 connection that stands between two frames */
 	FOUND_LISTENER,
 	FOUND_WORK,
-	FOUND_LOOSE_STREAM, /* described as work, though it holds nothing */
+	FOUND_LOOSE, /* described as work, though it holds nothing, or no longer */
 };
 
 /* The iterators' output: the details behind the counts. */
@@ -148,6 +151,6 @@ struct finding {
 	};
 };
 
-_Static_assert(sizeof(struct orders) == 56, "ABI");
+_Static_assert(sizeof(struct orders) == 64, "ABI");
 _Static_assert(sizeof(struct tally) == 112, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

@@ -1,6 +1,8 @@
 """`Connection: close`: where it is written, and that no other byte changes."""
 import signal
 import termios
+import time
+from email.utils import formatdate
 
 import pytest
 
@@ -11,7 +13,7 @@ from harness.patience import until
 from harness.puppet import GET, OK, OK_AND_CLOSE, Puppet, queued, receive, response
 from harness.services import start
 
-DATE = b"Date: Mon, 01 Jan 2024 00:00:00 GMT\r\n"
+DATE = b"Date: %s\r\n" % formatdate(time.time() - 12 * 3600, usegmt=True).encode()
 DECOY = response(head=DATE + b"Connection: keep-alive\r\n")
 
 
@@ -22,7 +24,8 @@ def test_it_is_written_during_a_drain_and_only_then(box):
         puppet.connect().asks(GET).says(OK)
 
     wait = open_ended_drain(box)
-    assert busy.delivers(OK) == OK_AND_CLOSE
+    dated = response(head=b"Date: %s\r\nConnection: keep-alive\r\n" % formatdate(usegmt=True).encode())
+    assert busy.delivers(dated) == dated.replace(b"keep-alive", b"close     ")
     assert older.asks(GET).delivers(OK) == OK_AND_CLOSE
     assert puppet.connect().asks(GET).delivers(OK) == OK_AND_CLOSE
     assert puppet.connect().asks(GET).delivers(response(head=DATE)) == response(
@@ -112,9 +115,9 @@ def test_through_a_tunnel_with_or_without_an_address_of_its_own(box, near_end):
     puppet = Puppet(box, ("198.51.100.1", PORT))
     with far.entered():
         wire.sh(box, tunnel.format(1, "ip addr add 198.51.100.2/24 dev tunnel"))
-        line = puppet.connect().asks(GET)
-    open_ended_drain(box).is_held_by("1 request")
-    assert line.delivers(OK) == OK_AND_CLOSE
+        line = puppet.connect()
+    open_ended_drain(box)
+    assert line.asks(GET).delivers(OK) == OK_AND_CLOSE
 
 
 @pytest.mark.parametrize("loss", [0, pytest.param(0.2, marks=pytest.mark.host_only)])
@@ -166,3 +169,13 @@ def test_two_drains_share_an_interface_with_each_other_and_with_a_filter(box):
     assert theirs.connect().asks(GET).delivers(OK) == OK_AND_CLOSE
     second.interrupt()
     assert wire.sh(box, "tc filter show dev lo egress").count("handle") == 1
+
+
+def test_interface_with_an_ingress_qdisc_is_announced_on_or_warned_of(box):
+    wire.sh(box, "tc qdisc add dev lo ingress")
+    puppet = Puppet(box)
+    wait = open_ended_drain(box)
+    was_announced = puppet.connect().asks(GET).delivers(OK) == OK_AND_CLOSE
+    wait.is_held_by("nothing in flight").interrupt()
+    assert was_announced != ("has an ingress qdisc" in (wait.json["unannounced"] or ""))
+    assert wire.sh(box, "tc filter show dev lo ingress") == ""

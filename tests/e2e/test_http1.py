@@ -45,6 +45,18 @@ def test_each_framing_is_followed_to_its_last_byte(box):
     lookout.sees(inflight=0, unverified=0)
 
 
+@pytest.mark.host_only
+def test_half_close_is_no_lost_byte(box):
+    puppet, lookout = Puppet(box), Lookout(box)
+    line = puppet.connect().asks(GET + GET)
+    line.client.shutdown(socket.SHUT_WR)
+    assert line.service.recv(1) == b""
+    line.says(OK[:-1])
+    assert lookout.look()["requests"] == 2
+    line.says(OK[-1:], OK)
+    lookout.sees(inflight=0, unverified=0)
+
+
 def test_lost_framing_falls_back_to_who_spoke_last_and_is_found_again(box):
     puppet, lookout = Puppet(box), Lookout(box)
     line = puppet.connect().asks(GET).says(OK + b"more than it promised")

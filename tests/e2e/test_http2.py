@@ -12,7 +12,7 @@ from harness.agent import Agent, Lookout, drain, open_ended_drain
 from harness.clients import PORT
 from harness.http2 import (ACK, DATA, END_HEADERS, END_STREAM, GOING_AWAY, HEADERS, PING, PREFACE, RST_STREAM,
                            SETTINGS, WINDOW_UPDATE, answer, frame, request)
-from harness.load import executed
+from harness.load import executed, executed_bytes
 from harness.patience import PATIENCE, until
 from harness.puppet import Puppet, queued, receive
 
@@ -59,26 +59,28 @@ def test_goaway_waits_for_a_frame_boundary(box):
 def test_connection_met_half_way_is_told_only_once_its_frames_are_proven(box):
     line = greeted(Puppet(box)).asks(request(1), request(3)).says(answer(3))
     stop = drain(box, "stop", "--min-wait", str(PATIENCE / 10))
-    line.says(frame(HEADERS, END_HEADERS, 1, b"\x88")).asks(request(5))
-    stop.is_held_by("1 request")
+    line.says(frame(HEADERS, END_HEADERS, 1, b"\x88")).asks(request(5)).says(answer(5)).asks(request(7))
+    stop.is_held_by("2 requests")
     assert not queued(line.client, termios.FIONREAD)
 
-    line.service.sendall(answer(5))
-    assert receive(line.client, len(answer(5) + GOING_AWAY)) == answer(5) + GOING_AWAY
+    line.service.sendall(answer(7))
+    assert receive(line.client, len(answer(7) + GOING_AWAY)) == answer(7) + GOING_AWAY
     stop.is_held_by("1 request")
     line.says(frame(DATA, END_STREAM, 1)).hang_up()
     stop.exits(0)
 
 
 @pytest.mark.host_only
-def test_idle_connections_met_half_way_hold_nothing_for_long(box):
+def test_silent_connection_from_before_that_may_be_idle_holds_unless_the_port_is_named(box):
     puppet = Puppet(box)
     greeted(puppet)
-    drain(box, "wait", "--presume-busy", "infinity").exits(0)
+    drain(box, "wait").exits(0)
 
     greeted(puppet).asks(request(1)).says(answer(1)).asks(frame(WINDOW_UPDATE, payload=b"\0\0\1\0"))
-    drain(box, "wait", "--presume-busy", "infinity").is_held_by("1 unverified connection").interrupt()
-    assert drain(box, "stop", "--presume-busy", "500ms").exits(0).json["unverified"] == 2
+    report = drain(box, "wait", "--presume-busy", "0", "--timeout", "500ms").exits(4).json
+    assert f"--protocol {PORT}=http2" in report["hint"]
+    report = drain(box, "stop", "--protocol", "http2", "--presume-busy", "500ms").exits(0).json
+    assert report["elapsed_ms"] >= 500 and [each["kind"] for each in report["not_awaited"]] == ["unverified"]
 
 
 @pytest.mark.host_only
@@ -96,7 +98,7 @@ def test_nothing_is_sent_with_no_announce_or_from_inside_or_to_a_frozen_service(
     lines.append(puppet.connect())
     (box.target.path / "cgroup.freeze").write_text("1")
     lines[-1].asks(PREFACE).says(frame(SETTINGS))
-    wait.is_held_by("nothing in flight").interrupt()
+    wait.says("the cgroup is frozen already").interrupt()
     assert (box.target.path / "cgroup.freeze").read_text() == "1\n"
     assert [queued(line.client, termios.FIONREAD) for line in lines] == [0, 0, 0]
 
@@ -136,7 +138,7 @@ def test_h2load_finishes_every_stream_that_it_began(box, server):
     start_h2c(box, server)
     (box.dir / "body").write_text("id")
     client = spawn_client(box, "h2load", "-n", "100000", "-c", "8", "-m", "4", "-d", "body", f"{URL}/work?20")
-    until(lambda: (box.dir / "executed").exists() and (box.dir / "executed").stat().st_size > 300, "the load")
+    until(lambda: executed_bytes(box) > 300, "the load")
     assert drain(box, "stop").exits(0).json["cut"] == []
 
     output = client.communicate(timeout=PATIENCE)[0].decode()

@@ -1,6 +1,7 @@
 """The headline: busy keep-alive clients, real servers, and no failed request."""
 import collections
 import re
+import signal
 import subprocess
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from harness import services, wire
 from harness.agent import drain
 from harness.clients import PORT, Client
-from harness.load import Posters, executed
+from harness.load import Posters, executed, executed_bytes
 from harness.patience import PATIENCE, until
 from harness.services import start
 
@@ -68,27 +69,30 @@ def test_run_announces_too(box):
     assert clients.ended().failed == set()
 
 
-def restart_under(box, command):
+def restart_under(box, command, is_endless=False):
     """The old server is drained while that client runs. Returns what the client printed."""
     start(box, services.nginx_before_node(box))
     client = box.spawn(command, box.outside, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    until(lambda: (box.dir / "executed").exists() and (box.dir / "executed").stat().st_size > 100, "the load")
+    until(lambda: executed_bytes(box) > 100, "the load")
     assert drain(box, "stop", "--gate", "hold").exits(0).json["cut"] == []
-    assert client.poll() is None, "the load ended before the drain did"
     start(box, ["nginx", "-e", "stderr", "-c", box.dir / "nginx.conf"])
+    if is_endless:
+        by_then = executed_bytes(box)
+        until(lambda: executed_bytes(box) > by_then + 300, "the successor to take the load")
+        client.send_signal(signal.SIGINT)
     output = client.communicate(timeout=PATIENCE)[0]
     assert client.returncode == 0, output
     return output
 
 
 def test_hey(box):
-    output = restart_under(box, ["hey", "-z", "3s", "-c", "32", "-m", "POST", "-d", "id", URL])
+    output = restart_under(box, ["hey", "-z", "60s", "-c", "32", "-m", "POST", "-d", "id", URL], True)
     assert re.findall(r"\[(\d+)\]\s+\d+ responses", output) == ["200"] and "Error" not in output, output
 
 
 def test_wrk(box):
     (box.dir / "post.lua").write_text('wrk.method = "POST"; wrk.body = "id"')
-    output = restart_under(box, ["wrk", "-t1", "-c32", "-d3s", "--timeout", "10s", "-s", "post.lua", URL])
+    output = restart_under(box, ["wrk", "-t1", "-c32", "-d60s", "--timeout", "20s", "-s", "post.lua", URL], True)
     assert "requests in" in output and "Socket errors" not in output and "Non-2xx" not in output, output
 
 

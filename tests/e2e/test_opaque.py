@@ -100,3 +100,15 @@ def test_request_reply_tells_an_http_client_first_and_holds_it_back_if_it_will_n
     line.client.sendall(GET)
     until(lambda: wire.retransmissions(line.client), "the client to try again")
     assert not queued(line.service, termios.FIONREAD)
+
+
+@host_only
+def test_request_reply_lets_in_a_first_request_after_a_greeting_and_none_after_a_refused_upload(box):
+    puppet = Puppet(box)
+    open_ended_drain(box, "--protocol", "request-reply", "--no-announce")
+    puppet.connect().says(b"220 ready\r\n").asks(b"\1ask")
+
+    line = puppet.connect().asks(b"PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n").says(OK)
+    line.client.sendall(GET)
+    until(lambda: wire.retransmissions(line.client), "the client to try again")
+    assert not queued(line.service, termios.FIONREAD)

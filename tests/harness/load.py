@@ -63,3 +63,8 @@ class Posters:
 def executed(box):
     """The ids that a handler has begun to work on."""
     return set((box.dir / "executed").read_text().split())
+
+
+def executed_bytes(box):
+    path = box.dir / "executed"
+    return path.stat().st_size if path.exists() else 0

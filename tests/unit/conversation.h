@@ -2,12 +2,14 @@
 /* Plays TCP's part around the followers in bpf/protocol, for the unit tests and the fuzzer. */
 #pragma once
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "protocol/talk.h"
 
 /* So that every conversation crosses the point where sequence numbers wrap. */
 #define FIRST_SEQ 0xffffffe0u
+#define HEADER_BYTES 40
 #define NOON_SECONDS (12 * 3600)
 
 struct conversation {
@@ -31,6 +33,7 @@ static inline struct passage conversation_passage(const struct conversation *c, 
 		.acked_bytes = c->said_bytes,
 		.received_bytes = c->heard_bytes,
 		.now_ns = c->now_ns,
+		.offset = HEADER_BYTES,
 		.bytes = bytes,
 		.seq = from_client ? heard_seq : said_seq,
 		.ack = from_client ? said_seq : heard_seq,
@@ -57,9 +60,12 @@ static inline enum weight conversation_pass(struct conversation *c, bool from_cl
 					    const void *segment, size_t bytes)
 {
 	struct passage passage = conversation_passage(c, from_client, bytes);
-	enum weight weight =
-		(from_client ? talk_hear : talk_say)(segment, &c->talk, &passage, &c->rules);
+	__u8 *packet = calloc(1, HEADER_BYTES + bytes);
+	enum weight weight;
 
+	memcpy(packet + HEADER_BYTES, segment, bytes);
+	weight = (from_client ? talk_hear : talk_say)(packet, &c->talk, &passage, &c->rules);
+	free(packet);
 	conversation_miss(c, from_client, bytes);
 	return weight;
 }

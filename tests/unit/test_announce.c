@@ -123,6 +123,9 @@ TEST(a_body_that_looks_like_a_head_is_left_alone)
 	HEAR(&stored, GET);
 	assert_untouched(&stored, STATUS THEN KEEP END);
 
+	conversation_miss(&echo, true, 60);
+	assert_untouched(&echo, STATUS KEEP END);
+	echo = met_idle();
 	HEAR(&echo, STATUS NOW KEEP END);
 	assert_untouched(&echo, STATUS NOW KEEP END);
 }

@@ -80,12 +80,28 @@ TEST(a_body_after_an_early_reply_is_no_request)
 
 TEST(a_refused_expectation_may_be_followed_by_a_request)
 {
+	static const char *const lines[] = { "GET /", "GET http://a/", "OPTIONS *", "CONNECT a:1" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		struct conversation c = {};
+		char head[64];
+
+		HEAR(&c, "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n");
+		SAY(&c, "HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
+		conversation_pass(&c, true, head, sprintf(head, "%s HTTP/1.1\r\n\r\n", lines[i]));
+		assert_debt(&c, "1 open");
+	}
+}
+
+TEST(the_body_of_an_unseen_request_is_not_taken_for_another)
+{
 	struct conversation c = {};
 
-	HEAR(&c, "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 999\r\n\r\n");
-	SAY(&c, "HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
-	HEAR(&c, GET);
-	assert_debt(&c, "1 open");
+	conversation_miss(&c, true, 50);
+	SAY(&c, "HTTP/1.1 100 Continue\r\n\r\n");
+	HEAR(&c, "A body");
+	SAY(&c, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\no");
+	assert_debt(&c, "idle, responding");
 }
 
 TEST(lost_framing_is_unverified_until_an_exchange_is_followed_again)
@@ -302,6 +318,7 @@ int main(void)
 		cmocka_unit_test(an_interim_response_answers_nothing),
 		cmocka_unit_test(a_body_after_an_early_reply_is_no_request),
 		cmocka_unit_test(a_refused_expectation_may_be_followed_by_a_request),
+		cmocka_unit_test(the_body_of_an_unseen_request_is_not_taken_for_another),
 		cmocka_unit_test(lost_framing_is_unverified_until_an_exchange_is_followed_again),
 		cmocka_unit_test(a_gap_loses_the_framing_only_outside_a_body),
 		cmocka_unit_test(other_protocols_are_left_to_who_spoke_last),

@@ -137,6 +137,9 @@ TEST(met_half_way_it_is_proven_by_an_answer_or_an_echo_and_nothing_less)
 	assert_false(http2_wants_goaway(&answered.talk));
 	ANSWER(&answered, 41);
 	assert_debt(&answered, "1 open, unverified");
+	assert_false(http2_wants_goaway(&answered.talk));
+	OPEN(&answered, 43);
+	ANSWER(&answered, 43);
 	assert_true(http2_wants_goaway(&answered.talk));
 
 	CLIENT(&echoed, PING, 0, 0, 8);
@@ -144,11 +147,29 @@ TEST(met_half_way_it_is_proven_by_an_answer_or_an_echo_and_nothing_less)
 	assert_debt(&echoed, "unknown");
 	SERVICE(&echoed, PING, ACK, 0, 8);
 	assert_debt(&echoed, "idle, unverified");
+	assert_false(http2_wants_goaway(&echoed.talk));
 
 	OPEN(&stored, 41);
 	ANSWER(&stored, 43);
 	ANSWER(&stored, 41);
-	assert_false(http2_wants_goaway(&stored.talk));
+	assert_debt(&stored, "unknown");
+}
+
+TEST(older_streams_are_not_reopened_by_stragglers_or_ruled_out_by_trailers)
+{
+	struct conversation c = met_half_way();
+
+	OPEN(&c, 1);
+	ANSWER(&c, 1);
+	assert_debt(&c, "idle, unverified");
+
+	c = met_half_way();
+	OPEN(&c, 41);
+	ANSWER(&c, 41);
+	CLIENT(&c, RST_STREAM, 0, 3, 4);
+	CLIENT(&c, RST_STREAM, 0, 5, 4);
+	SERVICE(&c, DATA, 0, 3, 9);
+	assert_debt(&c, "idle, unverified");
 }
 
 TEST(a_client_that_stays_after_a_goaway_is_presumed_to_have_an_older_stream)
@@ -228,6 +249,8 @@ int main(void)
 		cmocka_unit_test(a_goaway_fits_only_between_frames_and_outside_a_header_block),
 		cmocka_unit_test(
 			met_half_way_it_is_proven_by_an_answer_or_an_echo_and_nothing_less),
+		cmocka_unit_test(
+			older_streams_are_not_reopened_by_stragglers_or_ruled_out_by_trailers),
 		cmocka_unit_test(
 			a_client_that_stays_after_a_goaway_is_presumed_to_have_an_older_stream),
 		cmocka_unit_test(streams_that_were_open_when_the_framing_was_lost_are_presumed),

@@ -49,11 +49,11 @@ TEST(health_checkers_are_ignored_only_when_they_get)
 
 TEST(a_path_matches_whole_or_up_to_its_star)
 {
-	assert_int_equal(given(OPTION_IGNORE_PATH, " /healthz, /status/*,/a,b\r"), 0);
+	assert_int_equal(given(OPTION_IGNORE_PATH, " /healthz, /status/*,\r"), 0);
 	assert_true(is_ignored("GET /healthz", "curl"));
 	assert_true(is_ignored("POST /healthz?deep=1", "curl"));
 	assert_true(is_ignored("GET /status/db", "curl"));
-	assert_true(is_ignored("GET /a,b", "curl"));
+
 	assert_true(is_ignored("GET /", "kube-probe/1.31"));
 	assert_false(is_ignored("GET /healthz2", "curl"));
 	assert_false(is_ignored("GET /HEALTHZ", "curl"));
@@ -119,7 +119,7 @@ TEST(what_could_never_match_is_refused_with_the_cause)
 		{ OPTION_IGNORE_PEER, "localhost", "names are not looked up" },
 		{ OPTION_IGNORE_PEER, "10.0.0.0/33", "numeric address" },
 		{ OPTION_IGNORE_PEER, "[::1", "numeric address" },
-		{ OPTION_IGNORE_PATH, "healthz", "begins with a slash" },
+		{ OPTION_IGNORE_PATH, "/healthz,readyz", "begins with a slash" },
 		{ OPTION_IGNORE_PATH, "/a?b", "query" },
 		{ OPTION_IGNORE_PATH, "/*/live", "only come last" },
 		{ OPTION_IGNORE_PATH, "/sant\xc3\xa9", "percent-encoded" },

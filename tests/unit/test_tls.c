@@ -29,6 +29,8 @@ static const struct flight openings[][7] = {
 	/* One record that could be either. */
 	{ HELLO, { SERVICE, { SERVICE_1_3 }, "idle" }, ASKED,
 	  { SERVICE, { { DATA, 282 } }, "idle, presumed" }, ANSWERED },
+	{ HELLO, { SERVICE, { SERVICE_1_3 }, "idle" }, ASKED, { SERVICE, { { DATA, 180 } }, "idle, presumed" },
+	  { CLIENT, { { DATA, 100 } }, "1 open" }, ANSWERED },
 	/* Go. */
 	{ HELLO, { SERVICE, { SERVICE_1_3, { DATA, 147 } }, "idle" }, ASKED, ANSWERED },
 	/* A second hello, and a client certificate. */
