@@ -29,10 +29,10 @@ PROTOCOL_SOURCES := $(wildcard bpf/protocol/*.c)
 PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c)) \
 	$(PROTOCOL_SOURCES)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c) $(PROTOCOL_SOURCES)
-SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks gate_tcp gate_unix)
+SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks intake gate_tcp gate_unix)
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard tests/e2e/programs/*.c))
-TEST_SERVERS := build/tests/apps/server build/tests/apps/Server.class
+TEST_SERVERS := $(addprefix build/tests/apps/,server Server.class Scheduler.class)
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(wildcard deploy/*.sh tests/*.sh vmtest/*.sh)
 
@@ -54,9 +54,12 @@ build/bpf/%.o: bpf/%.c Makefile
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 	$(LLVM_STRIP) -g $@
 
-build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.o,tasks.bpf files.bpf tcp.bpf seek.bpf rules.bpf protocol/debt)
-build/bpf/hooks.bpf.o: $(patsubst %,build/bpf/%.bpf.o,follow announce rules) $(PROTOCOL_SOURCES:%.c=build/%.o)
-build/bpf/watch.bpf.o build/bpf/hooks.bpf.o:
+build/bpf/watch.bpf.o: $(patsubst %,build/bpf/%.bpf.o,tasks files tcp writes seek rules) \
+	build/bpf/protocol/debt.o
+build/bpf/hooks.bpf.o: $(patsubst %,build/bpf/%.bpf.o,follow announce rules) \
+	$(filter-out %/brokers.o,$(PROTOCOL_SOURCES:%.c=build/%.o))
+build/bpf/intake.bpf.o: build/bpf/gate_intake.bpf.o build/bpf/protocol/brokers.o
+build/bpf/watch.bpf.o build/bpf/hooks.bpf.o build/bpf/intake.bpf.o:
 	$(BPFTOOL) gen object $@ $^
 
 # clang-tidy's analyser follows calls into this generated code, and cannot see libbpf free.
@@ -78,7 +81,7 @@ build/tests/e2e/programs/%: build/tests/e2e/programs/%.o $(filter-out %/main.o,$
 build/tests/apps/server: tests/harness/apps/server.go
 	GOCACHE=$(abspath build/go) CGO_ENABLED=0 go build -o $@ $<
 
-build/tests/apps/Server.class: tests/harness/apps/Server.java
+build/tests/apps/%.class: tests/harness/apps/%.java
 	javac -Xlint:all -Werror -d $(@D) $<
 
 build/tests/fuzz/talk: tests/fuzz/talk.c $(PURE_SOURCES) $(filter %.h,$(C_FILES))
@@ -108,7 +111,7 @@ test test-unit test-host test-guests:
 bench:
 	@deploy/install-deps.sh build test
 	@$(MAKE) -s -j$$(nproc) all $(TEST_SERVERS)
-	@status=0; for bench in latency keep_alive; do \
+	@status=0; for bench in latency keep_alive jobs; do \
 		PYTHONPATH=tests $(PYTHON) tests/bench/$$bench.py || status=1; \
 	done; exit $$status
 

@@ -6,6 +6,8 @@
 
 /* The number of the look under way, from 1. */
 extern __u64 look;
+/* The depth of the agent's PID namespace. */
+extern __u32 agent_level;
 
 /* Each run's own. It would take up most of the stack. */
 extern struct finding scratch;
@@ -20,10 +22,11 @@ static __always_inline struct finding *finding_new(void)
 struct holding {
 	__u64 target;
 	__u64 look;
-	__u64 since_ns; /* when we first saw it busy, unless it is inbound TCP */
+	__u64 since_ns; /* Unix: when we first saw it busy */
 	__u64 stirred_ns; /* Unix: when we last saw bytes on it */
 	struct holder_ref holder;
 	struct found_fd through;
+	bool ignored;
 };
 
 /* By inode. Not socket storage: Linux 7.3 does not trust a sock that is reached from a file. */
@@ -72,14 +75,18 @@ static __always_inline bool sock_serves(struct sock *sk)
 /* The number that the agent's own PID namespace has for `pid`, or 0. */
 static __always_inline __u32 pid_for_agent(struct pid *pid)
 {
-	struct task_struct *agent = (void *)bpf_get_current_task();
 	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers);
-	unsigned int level = BPF_CORE_READ(agent, thread_pid, level);
+	unsigned int level = agent_level;
 
 	if (!pid || BPF_CORE_READ(pid, level) < level)
 		return 0;
 	upid = (void *)upid + (__u64)level * bpf_core_type_size(struct upid);
 	return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline __u32 process_for_agent(struct task_struct *task)
+{
+	return pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
 static __always_inline struct counts *target_counts(__u64 target)

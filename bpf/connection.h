@@ -4,12 +4,11 @@
 
 #include "census.h"
 #include "rules.h"
+#include "turns.h"
 
 /* A delayed ACK, and the client's own sloth. */
 #define REACTION_NS 60000000
 #define HTTP2_WINDOW_UPDATE_BYTES 13
-
-const volatile __u64 jiffy_ns;
 
 struct standing {
 	enum work_kind kind; /* WORK_KINDS: it holds nothing */
@@ -17,13 +16,6 @@ struct standing {
 	__u32 count;
 	bool unverified;
 };
-
-static __u64 jiffies_ago_ns(__u32 stamp)
-{
-	__s32 ago = (__s32)((__u32)bpf_jiffies64() - stamp);
-
-	return ago > 0 ? ago * jiffy_ns : 0;
-}
 
 static __u32 tcp_heard(struct tcp_sock *tp)
 {
@@ -66,16 +58,11 @@ static bool tcp_heard_only_greeting(struct tcp_sock *tp)
 	       (!rest || rest == HTTP2_WINDOW_UPDATE_BYTES);
 }
 
-/*
- * For bytes that went out unseen by the hook: before we came, or where it cannot be attached. When
- * both sides spoke in one jiffy, the client spoke last if its latest segment both carried data and
- * acknowledged everything.
- */
+/* For bytes that went out unseen by the hook: before we came, or where it cannot be attached. */
 static void conn_guess(struct conn *conn, struct tcp_sock *tp)
 {
-	__s32 client_lead = (__s32)(tcp_heard(tp) - tp->lsndtime);
-	bool owed = client_lead > 0 ||
-		    (client_lead == 0 && tcp_last_heard_bytes(tp) && tp->snd_una == tp->snd_nxt);
+	bool owed = peer_spoke_last(tcp_heard(tp), tp->lsndtime, tcp_last_heard_bytes(tp),
+				    tp->snd_nxt - tp->snd_una);
 
 	conn->answered_bytes = owed && !tcp_heard_only_greeting(tp) ? 0 : tp->bytes_received;
 	conn->segs_seen = tp->data_segs_out;

@@ -2,12 +2,13 @@
 /*
  * Census, second pass, over the files of one process. A socket belongs to whoever holds it: its
  * cgroup is merely the one that its listener was made in. Inbound TCP sockets are marked here and
- * judged by the third pass; all others are judged here.
+ * judged by the third pass, Unix ones are judged here, and outbound ones by the agent.
  */
 #include <linux/in.h>
 #include <linux/magic.h>
 
 #include "census.h"
+#include "outbound.h"
 #include "rules.h"
 #include "unix.h"
 
@@ -38,24 +39,23 @@ static bool report_netns(struct bpf_iter_meta *meta, struct sock *sk, const stru
 	return true;
 }
 
-/* Not merely unacknowledged, or every heartbeat and log line would hold the drain. */
-static bool count_upload(struct bpf_iter_meta *meta, struct counts *counts, struct sock *sk,
-			 struct holding *held, struct finding *found)
+static __noinline bool process_is_ignored(struct task_struct *task, __u64 target)
 {
-	struct tcp_sock *tp = (struct tcp_sock *)sk;
-	__u64 now_ns = bpf_ktime_get_ns();
+	const struct rules *rules = target_rules(target);
+	char comm[COMM_BYTES] __attribute__((aligned(8))) = {};
 
-	if (sk->sk_protocol != IPPROTO_TCP || sk->__sk_common.skc_state != BPF_TCP_ESTABLISHED ||
-	    BPF_CORE_READ(tp, write_seq) == BPF_CORE_READ(tp, snd_nxt)) {
-		held->since_ns = 0;
-		return true;
-	}
-	held->since_ns = held->since_ns ?: now_ns;
-	found->work.kind = WORK_UPLOAD;
-	found->work.age_ns = now_ns - held->since_ns;
-	sock_endpoints(&sk->__sk_common, &found->work.local, &found->work.peer);
-	return target_ignores(found->target, 0, &found->work.peer) ||
-	       report_work(meta, counts, found);
+	if (!rules || !rules->comm_count)
+		return false;
+	BPF_CORE_READ_STR_INTO(&comm, task, group_leader, comm);
+	return rules_ignore_comm(rules, comm);
+}
+
+static bool report_server(struct bpf_iter_meta *meta, const struct holding *held,
+			  struct finding *found)
+{
+	found->type = FOUND_SERVER;
+	found->server = held->through;
+	return report(meta, found);
 }
 
 static void holder_note(struct holder_ref *holder, struct task_struct *task, bool is_borrowed)
@@ -131,9 +131,15 @@ int census_files(struct bpf_iter__task_file *ctx)
 	if (held->look == look && held->target == found->target)
 		return 0;
 
+	held->through = (struct found_fd){ process_for_agent(task), ctx->fd };
+	held->ignored = process_is_ignored(task, found->target);
 	listens = sk->__sk_common.skc_state == BPF_TCP_LISTEN;
-	if (listens)
+	if (listens) {
 		holder_note(&held->holder, task, sock_birth_target(sk) != found->target);
+		if (!report_server(ctx->meta, held, found))
+			return 0;
+		found->server = (struct found_fd){};
+	}
 	if (sk->sk_type == SOCK_DGRAM) {
 		/* Bound and not connected: a server, not a resolver's query. */
 		counts->blind[BLIND_UDP] +=
@@ -142,10 +148,8 @@ int census_files(struct bpf_iter__task_file *ctx)
 		done = listens ? count_unix_listener(ctx->meta, counts, sk, held, found) :
 				 count_unix_connection(ctx->meta, counts, sk, held, found);
 	} else if (sk->sk_protocol == IPPROTO_TCP || sk->sk_protocol == IPPROTO_MPTCP) {
-		held->through.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
-		held->through.fd = ctx->fd;
 		done = sock_serves(sk) ? report_netns(ctx->meta, sk, held, found) :
-					 count_upload(ctx->meta, counts, sk, held, found);
+					 report_outbound(ctx->meta, sk, held, found);
 	}
 
 	if (done) {

@@ -123,7 +123,8 @@ static __always_inline bool context_fill(struct context *context, struct tcp_soc
 	context->rules = target_rules(context->conn->target);
 	if (!context->orders || !context->rules)
 		return false;
-	context->treatment = sock_treatment(tp, context->rules);
+	context->treatment =
+		context->conn->ignored ? TREAT_IGNORE : sock_treatment(tp, context->rules);
 	context->talk = talk_get(tp, context->treatment);
 	passage->takes_turns = context->treatment == TREAT_REQUEST_REPLY;
 	passage->announces = context->orders->announces;
@@ -213,9 +214,5 @@ static __always_inline int packet_follow(struct __sk_buff *skb)
 SEC("cgroup_skb/ingress")
 int follow(struct __sk_buff *skb)
 {
-	int verdict = packet_follow(skb);
-
-	/* clang may reuse any register that it knows to be 1, and Linux 6.12 may not know that. */
-	barrier_var(verdict);
-	return verdict & PACKET_PASS;
+	return packet_verdict(packet_follow(skb) == PACKET_PASS);
 }

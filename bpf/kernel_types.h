@@ -22,11 +22,13 @@
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
 
+#define TASK_INTERRUPTIBLE 0x0001
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_STOPPED_OR_TRACED 0x000c
 #define TASK_NOLOAD 0x0400
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
+#define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -67,6 +69,7 @@ struct pid {
 };
 
 struct super_block {
+	__u32 s_dev;
 	unsigned long s_magic;
 };
 
@@ -81,6 +84,7 @@ struct qstr {
 };
 
 struct dentry {
+	struct dentry *d_parent;
 	struct qstr d_name;
 };
 
@@ -111,6 +115,10 @@ struct pt_regs {
 	unsigned long di;
 	unsigned long orig_ax;
 };
+
+struct thread_struct {
+	unsigned long sp;
+};
 #elif defined(__TARGET_ARCH_arm64)
 struct thread_info {
 	unsigned long flags;
@@ -120,7 +128,25 @@ struct pt_regs {
 	__u64 orig_x0;
 	__s32 syscallno;
 };
+
+struct cpu_context {
+	unsigned long sp;
+};
+
+struct thread_struct {
+	struct cpu_context cpu_context;
+};
 #endif
+
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
+struct signal_struct {
+	__u64 cutime;
+	__u64 cstime;
+	unsigned long long sum_sched_runtime;
+};
 
 struct task_struct {
 	struct thread_info thread_info;
@@ -134,6 +160,42 @@ struct task_struct {
 	char comm[16];
 	struct files_struct *files;
 	struct css_set *cgroups;
+	struct task_struct *real_parent;
+	struct sched_entity se;
+	struct signal_struct *signal;
+	struct thread_struct thread;
+};
+
+struct hrtimer_clock_base {
+	struct hrtimer_cpu_base *cpu_base;
+	__s64 offset;
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+	struct hrtimer_clock_base *base;
+};
+
+struct hrtimer_sleeper {
+	struct hrtimer timer;
+	struct task_struct *task;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct wait_queue_head {
+	struct list_head head;
+};
+
+struct wait_queue_entry {
+	void *private;
+	struct list_head entry;
+};
+
+struct socket_wq {
+	struct wait_queue_head wait;
 };
 
 struct ns_common {
@@ -200,6 +262,7 @@ struct sock {
 	__u32 sk_max_ack_backlog;
 	struct pid *sk_peer_pid;
 	struct dst_entry *sk_dst_cache;
+	struct socket_wq *sk_wq;
 	struct socket *sk_socket;
 	struct sock_cgroup_data sk_cgrp_data;
 	struct sock_reuseport *sk_reuseport_cb;
@@ -226,8 +289,11 @@ struct tcp_options_received {
 struct tcp_sock {
 	__u64 bytes_received;
 	__u64 bytes_acked;
+	__u64 bytes_sent;
+	__u64 bytes_retrans;
 	__u32 rcv_nxt;
 	__u32 copied_seq;
+	__u32 data_segs_in;
 	__u32 data_segs_out;
 	__u32 snd_una;
 	__u32 snd_nxt;

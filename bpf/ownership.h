@@ -90,7 +90,10 @@ static struct conn *conn_claim(struct tcp_sock *tp, const struct lineage *lineag
 	if (held) {
 		bool serves = conn || sock_serves(sk) || lineage_target(*lineage);
 
-		return serves ? conn_adopt(tp, held->target) : NULL;
+		conn = serves ? conn_adopt(tp, held->target) : NULL;
+		if (conn)
+			conn->ignored = held->ignored;
+		return conn;
 	}
 	if (sk->__sk_common.skc_state == BPF_TCP_LISTEN) {
 		listener_disown(tp, lineage);

@@ -19,7 +19,7 @@ static __always_inline const struct rules *target_rules(__u64 target)
 	return bpf_map_lookup_elem(&rulebooks, &target);
 }
 
-/* Returns an enum treatment. `port` is the service's own, or 0 if it is the client here. */
+/* Returns an enum treatment. `port` is the service's own. */
 int rules_treat(const struct rules *rules, __u32 port, const struct endpoint *peer);
 
 static __always_inline bool target_ignores(__u64 target, __u32 port, const struct endpoint *peer)

@@ -16,7 +16,7 @@ int seek_socket(struct bpf_iter__task_file *ctx)
 
 	if (!task || !file || file->f_inode->i_ino != sought_inode || !bpf_sock_from_file(file))
 		return 0;
-	found.pid = pid_for_agent(BPF_CORE_READ(task, group_leader, thread_pid));
+	found.pid = process_for_agent(task);
 	found.fd = ctx->fd;
 	bpf_seq_write(ctx->meta->seq, &found, sizeof(found));
 	return 0;

@@ -96,3 +96,10 @@ static __always_inline struct bpf_sock *packet_sock(struct __sk_buff *skb)
 
 	return sk ? bpf_sk_fullsock(sk) : NULL;
 }
+
+/* clang may return any register that it knows to be 1, and Linux 6.12 may not know that. */
+static __always_inline int packet_verdict(int passes)
+{
+	barrier_var(passes);
+	return passes & PACKET_PASS;
+}

@@ -105,17 +105,25 @@ static bool report_boundary(struct bpf_iter_meta *meta, const struct conn *conn,
 	return report(meta, found);
 }
 
-static void count_connection(struct bpf_iter_meta *meta, struct counts *counts, struct conn *conn,
-			     struct tcp_sock *tp, struct finding *found)
+/* Some event loops wake themselves through a connection whose listener was there only to make it.
+ */
+static bool is_wake_up_pipe(struct tcp_sock *tp, const struct lineage *lineage)
 {
-	enum treatment treatment =
-		rules_treat(target_rules(conn->target), found->work.local.port, &found->work.peer);
+	return !tp->data_segs_out && tp->data_segs_in &&
+	       tp->bytes_received <= (__u64)WAKE_UP_BYTES_MAX * tp->data_segs_in &&
+	       !lineage_target(*lineage);
+}
+
+static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, struct tcp_sock *tp,
+			     enum treatment treatment, struct finding *found)
+{
+	struct counts *counts = target_counts(conn->target);
 	const struct orders *orders = target_orders(conn->target);
 	struct standing standing = { .kind = WORK_KINDS, .loose_kind = WORK_KINDS };
 	struct sock *sk = (struct sock *)tp;
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	if (!orders)
+	if (!orders || !counts)
 		return;
 	if (conn->segs_seen != tp->data_segs_out) {
 		conn_guess(conn, tp);
@@ -206,7 +214,12 @@ int census_tcp(struct bpf_iter__tcp *ctx)
 		return 0;
 
 	if (!listens) {
-		count_connection(ctx->meta, counts, conn, tp, found);
+		enum treatment treatment = TREAT_IGNORE;
+
+		if (!conn->ignored && !is_wake_up_pipe(tp, &lineage))
+			treatment = rules_treat(target_rules(conn->target), lineage.local.port,
+						&found->work.peer);
+		count_connection(ctx->meta, conn, tp, treatment, found);
 		return 0;
 	}
 	if (bpf_map_update_elem(&lineages, &lineage, &found->target, BPF_ANY))

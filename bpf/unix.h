@@ -32,7 +32,7 @@ static bool count_unix_listener(struct bpf_iter_meta *meta, struct counts *count
 		return false;
 
 	held->since_ns = queued ? held->since_ns ?: now_ns : 0;
-	if (!queued)
+	if (!queued || held->ignored)
 		return true;
 	found->work = (struct found_work){
 		.kind = WORK_QUEUED,
@@ -69,7 +69,9 @@ static bool count_unix_connection(struct bpf_iter_meta *meta, struct counts *cou
 	work->age_ns = now_ns - held->since_ns;
 	work->pid = pid_for_agent(BPF_CORE_READ(sk, sk_peer_pid));
 
-	if (sk->sk_receive_queue.qlen) {
+	if (held->ignored) {
+		work->kind = WORK_KINDS;
+	} else if (sk->sk_receive_queue.qlen) {
 		work->kind = WORK_REQUEST;
 		held->stirred_ns = now_ns;
 	} else if (sk->sk_wmem_alloc.refs.counter > 1) {

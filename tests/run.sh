@@ -22,7 +22,7 @@ tier_unit() {
 
 tier_host() {
 	# The scenarios mostly wait, and each has a sandbox of its own.
-	"${pytest[@]}" -n 3 --junitxml=$results/host.xml || status=1
+	"${pytest[@]}" -n 3 --dist loadfile  --junitxml=$results/host.xml || status=1
 }
 
 # Side by side: each guest keeps one core busy.

@@ -2,6 +2,7 @@
 /* Not getopt_long(): it takes abbreviations, which each new option would break. */
 #include "cli/args.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/auto.h"
@@ -85,8 +86,10 @@ static int target_check(const struct options *options)
 int args_parse(struct invocation *call, enum verb verb, char **argv)
 {
 	struct options *options = &call->options;
+	static char directory[PATH_MAX];
 
 	options->verb = verb;
+	options->directory = getcwd(directory, sizeof(directory));
 	options->in_pod = getenv("KUBERNETES_SERVICE_HOST");
 	while (*argv && !call->command) {
 		int taken = 1;

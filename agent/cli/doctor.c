@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Tries each feature and never reads a version number. It attaches nothing to any service. */
 #include "cli/verbs.h"
+#include "kernel/diag.h"
 #include "kernel/gate.h"
 #include "kernel/mounts.h"
 #include "kernel/rights.h"
@@ -38,6 +39,8 @@ static const struct {
 	{ "tcp-gate", gate_probe_tcp, true, "to refuse new TCP connections" },
 	{ "state", statedir_prepare, true, "for drains to find each other" },
 	{ "unix-gate", gate_probe_unix, false, "to refuse new Unix connections" },
+	{ "destroy", diag_probe_destroy, false,
+	  "for --consumer with a broker that is pulled from" },
 	{ "pins", statedir_prepare_pins, false, "for suspend and --on-timeout leave" },
 };
 

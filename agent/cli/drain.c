@@ -10,13 +10,24 @@ struct caller {
 	const struct options *options;
 	struct event_base *loop;
 	struct session *session;
+	struct detachment *detachment;
 	int exit_code;
 };
+
+static void on_noted(void *context)
+{
+	struct caller *caller = context;
+
+	detach_confirm(caller->detachment, NULL);
+}
 
 static void on_ended(void *context, const struct ending *ending)
 {
 	struct caller *caller = context;
 
+	detach_confirm(caller->detachment, ending->outcome == OUTCOME_ERROR ? ending->text : NULL);
+	if (caller->detachment->is_detached)
+		detach_log_ending(ending);
 	ending_print(ending, caller->options, stdout);
 	caller->exit_code = outcome_exit_code(ending->outcome);
 	event_base_loopbreak(caller->loop);
@@ -32,17 +43,28 @@ static void on_interrupt(int fd, short what, void *context)
 		session_withdraw(caller->session);
 }
 
+static const sigset_t *interrupts(void)
+{
+	static sigset_t set;
+
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	return &set;
+}
+
 static int drain_to_end(const struct invocation *call, struct observer *observer,
-			const struct cgroup *group, int interrupts_fd)
+			const struct cgroup *group, struct detachment *detachment)
 {
 	AUTO(loop_release) struct event_base *loop = loop_new();
-	struct caller caller = { .options = &call->options, .loop = loop, .exit_code = EXIT_ERROR };
+	struct caller caller = { &call->options, loop, NULL, detachment, EXIT_ERROR };
+	AUTO_CLOSE int interrupts_fd = signalfd(-1, interrupts(), SFD_CLOEXEC | SFD_NONBLOCK);
 	AUTO(event_release)
 	struct event *interrupt =
 		must(event_new(loop, interrupts_fd, EV_READ | EV_PERSIST, on_interrupt, &caller));
 
-	caller.session = session_start(&(struct session_setup){
-		loop, observer, group, &call->options, call->launched_ns, on_ended, &caller });
+	caller.session = session_start(&(struct session_setup){ loop, observer, group,
+								&call->options, call->launched_ns,
+								on_ended, &caller, on_noted });
 	event_add(interrupt, NULL);
 	event_base_dispatch(loop);
 	session_free(&caller.session);
@@ -53,14 +75,10 @@ int verb_drain(struct invocation *call)
 {
 	AUTO(cgroup_close) struct cgroup group = {};
 	AUTO(observer_close) struct observer *observer = NULL;
-	AUTO_CLOSE int interrupts_fd = -1;
-	sigset_t interrupts;
+	struct detachment detachment = {};
+	int code;
 
-	sigemptyset(&interrupts);
-	sigaddset(&interrupts, SIGINT);
-	sigaddset(&interrupts, SIGTERM);
-	sigprocmask(SIG_BLOCK, &interrupts, NULL);
-	interrupts_fd = signalfd(-1, &interrupts, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigprocmask(SIG_BLOCK, interrupts(), NULL);
 	/* A reader that goes away must not end the drain, nor Ctrl-Z park a closed gate. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGTSTP, SIG_IGN);
@@ -70,8 +88,15 @@ int verb_drain(struct invocation *call)
 		return complain(EXIT_ERROR);
 	if (target_guard(&group, &call->options))
 		return complain(EXIT_USAGE);
-	if (rights_check_capabilities(call->options.verb) ||
-	    observer_open(&observer, OBSERVER_FOLLOWS))
+	if (rights_check_capabilities(call->options.verb))
 		return complain(EXIT_ERROR);
-	return drain_to_end(call, observer, &group, interrupts_fd);
+	code = call->options.detach ? detach_begin(&detachment, &call->options, &group) : DETACHED;
+	if (code != DETACHED)
+		return code;
+
+	if (observer_open(&observer, OBSERVER_FOLLOWS)) {
+		detach_confirm(&detachment, failure_text());
+		return complain(EXIT_ERROR);
+	}
+	return drain_to_end(call, observer, &group, &detachment);
 }

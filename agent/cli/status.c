@@ -1,10 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/duration.h"
 #include "cli/verbs.h"
 #include "drain/suspension.h"
 #include "join/lock.h"
+#include "kernel/procs.h"
 #include "kernel/rights.h"
 #include "report/json.h"
 #include "report/plain.h"
+
+#define STATUS_WINDOW_US 200000
+
+/* Computing and writing show only as a difference between two looks. */
+static int look_over_a_window(struct watch *watch)
+{
+	AUTO(family_free) struct family family = {};
+	unsigned long long self = getpid();
+	int err = watch_note_writes(watch, true) ?: watch_look(watch, 0);
+
+	if (err || !watch->seen.counts.processes)
+		return err;
+	usleep(STATUS_WINDOW_US);
+	procs_list(watch->group, &(struct ids){ .items = &self, .count = 1 }, &family);
+	family_list_spared(&family, &watch->jobs.bystanders);
+	return watch_look(watch, clock_now_ns());
+}
 
 int verb_status(struct invocation *call)
 {
@@ -16,7 +35,7 @@ int verb_status(struct invocation *call)
 
 	if (target_open(&group, options) || rights_check_capabilities(VERB_STATUS) ||
 	    observer_open(&observer, OBSERVER_LOOKS) ||
-	    watch_open(&watch, observer, &group, options) || watch_look(watch, 0))
+	    watch_open(&watch, observer, &group, options) || look_over_a_window(watch))
 		return complain(EXIT_ERROR);
 
 	if (!cgroup_fd_is_populated(group.dir_fd))

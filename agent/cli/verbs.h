@@ -23,3 +23,18 @@ int target_guard(const struct cgroup *group, const struct options *options);
 
 /* The text goes to `people`, JSON to stdout, and an error to stderr. */
 void ending_print(const struct ending *ending, const struct options *options, FILE *people);
+
+/* Zeroed, it stands for a drain in the foreground. */
+struct detachment {
+	bool is_detached;
+	int caller_fd;
+};
+
+#define DETACHED (-1)
+
+/* Returns twice: DETACHED in the process that is to drain, and in the caller its exit code. */
+int detach_begin(struct detachment *detachment, const struct options *options,
+		 const struct cgroup *group);
+/* Lets the caller return, with that failure or none. Only the first call counts. */
+void detach_confirm(struct detachment *detachment, const char *failure);
+void detach_log_ending(const struct ending *ending);

@@ -58,12 +58,14 @@ static void drain_detach(struct drain *drain)
 	event_del(drain->progress);
 	event_release(&drain->emptied);
 	fd_close(&drain->events_fd);
+	intake_free(&drain->intake);
 	gate_free(&drain->gate);
 	announcer_free(&drain->announcer);
 	/* The watch may have other users, and the seal must not outlast us. */
 	if (drain->watch) {
 		drain->watch->orders = (struct orders){};
 		watch_send_orders(drain->watch);
+		watch_note_writes(drain->watch, false);
 	}
 	watch_close(&drain->watch);
 }
@@ -99,7 +101,10 @@ static int drain_attach(struct drain *drain, const struct options *options)
 	event_add(drain->emptied, NULL);
 
 	err = watch_open(&drain->watch, setup->observer, setup->group, options);
-	return err ?: watch_follow(drain->watch) ?: gate_new(&drain->gate, drain->watch);
+	return err					     ?:
+		       watch_follow(drain->watch)	     ?:
+		       watch_note_writes(drain->watch, true) ?:
+							       gate_new(&drain->gate, drain->watch);
 }
 
 static void drain_change_course(struct drain *drain, const struct options *options,
@@ -152,11 +157,8 @@ int drain_obey(struct drain *drain, const struct options *options, uint64_t aske
 
 void drain_spare(struct drain *drain, pid_t caller)
 {
-	AUTO(ids_free) struct ids inside = {};
-
 	vector_append(&drain->escalation.callers, caller);
-	cgroup_list_pids(drain->setup.group, &inside);
-	drain->has_caller_inside |= ids_contain(&inside, caller);
+	drain->has_caller_inside |= cgroup_has_process(drain->setup.group, caller);
 }
 
 void drain_assume_signalled(struct drain *drain, bool it_cut_work)
@@ -194,6 +196,12 @@ const struct drain_report *drain_report(struct drain *drain)
 void drain_notify(struct drain *drain, enum drain_event event)
 {
 	drain->setup.notify(drain->setup.context, event, drain_report(drain));
+}
+
+void drain_warn(struct drain *drain, enum warning warning, const char *text)
+{
+	if (!*drain->report.warnings[warning].text)
+		drain->report.warnings[warning] = phrase("%s", text);
 }
 
 void drain_end(struct drain *drain, enum outcome outcome)

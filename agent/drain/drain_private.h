@@ -7,6 +7,7 @@
 #include "drain/escalation.h"
 #include "kernel/announcer.h"
 #include "kernel/gate.h"
+#include "kernel/intake.h"
 #include "policy/judge.h"
 
 struct drain {
@@ -15,6 +16,7 @@ struct drain {
 	struct watch *watch;
 	struct gate *gate;
 	struct announcer *announcer; /* NULL: clients are told nothing */
+	struct intake *intake; /* NULL without --consumer */
 	struct judge judge;
 	struct escalation escalation;
 	struct snapshot before_loss; /* the latest look, unless requests have just vanished */
@@ -28,12 +30,15 @@ struct drain {
 	uint64_t look_since_ns; /* an older look will not do for the next step */
 	uint64_t signalled_ns;
 	uint64_t kill_ns;
+	uint64_t last_job_ns;
+	uint64_t only_fetching_since_ns;
 	uint64_t goaway_due_ns;
 	uint64_t goaway_gap_ns;
 	unsigned int freezes_failed; /* in a row */
 	bool has_caller_inside;
 	bool leak_told;
-	bool unannounced_told;
+	bool warnings_told[WARNINGS];
+	bool has_met_broker;
 };
 
 static inline enum latch closed_latch(const struct options *options)
@@ -42,6 +47,8 @@ static inline enum latch closed_latch(const struct options *options)
 }
 
 void drain_notify(struct drain *drain, enum drain_event event);
+/* It is told after the next look. */
+void drain_warn(struct drain *drain, enum warning warning, const char *text);
 void drain_end(struct drain *drain, enum outcome outcome);
 /* The service has gone. */
 void drain_end_empty(struct drain *drain, enum outcome outcome);
@@ -55,6 +62,10 @@ void waiting_step(struct drain *drain);
 /* farewell.c: at the start of the wait, and after each look. The caller sends the orders. */
 void farewell_begin(struct drain *drain, const struct options *options);
 void farewell_step(struct drain *drain);
+
+/* consuming.c: likewise. */
+int consuming_begin(struct drain *drain);
+void consuming_step(struct drain *drain);
 
 /* stopping.c: SIGNALLED and KILLED. */
 void stopping_begin(struct drain *drain);

@@ -14,12 +14,6 @@
 #define HINT_REPEATS_MIN 3
 #define HINT_AFTER_NS (2 * SECOND_NS)
 
-static void trouble_note(struct drain *drain)
-{
-	if (!*drain->report.unannounced.text)
-		drain->report.unannounced = phrase("%s", failure_text());
-}
-
 static void goaway_offer(struct drain *drain)
 {
 	int err;
@@ -34,7 +28,7 @@ static void goaway_offer(struct drain *drain)
 	drain->goaway_due_ns = clock_now_ns() + drain->goaway_gap_ns;
 	drain->freezes_failed = err == -EAGAIN ? drain->freezes_failed + 1 : 0;
 	if (err && (err != -EAGAIN || drain->freezes_failed == FREEZES_FAILED_MAX)) {
-		trouble_note(drain);
+		drain_warn(drain, WARNING_UNANNOUNCED, failure_text());
 		drain->goaway_due_ns = FOREVER;
 	}
 }
@@ -46,7 +40,7 @@ void farewell_begin(struct drain *drain, const struct options *options)
 	else if (!drain->announcer && !options->now)
 		drain->announcer = announcer_new(drain->watch);
 	if (drain->announcer && announcer_fit(drain->announcer, options->gate == GATE_OPEN))
-		trouble_note(drain);
+		drain_warn(drain, WARNING_UNANNOUNCED, failure_text());
 	drain->watch->orders.announces = drain->announcer != NULL;
 }
 
@@ -67,12 +61,8 @@ void farewell_step(struct drain *drain)
 
 	if (drain->announcer) {
 		if (announcer_fit(drain->announcer, report->options->gate == GATE_OPEN))
-			trouble_note(drain);
+			drain_warn(drain, WARNING_UNANNOUNCED, failure_text());
 		goaway_offer(drain);
-	}
-	if (*report->unannounced.text && !drain->unannounced_told) {
-		drain->unannounced_told = true;
-		drain_notify(drain, EVENT_UNANNOUNCED);
 	}
 	if (!report->restless_port && clients_keep_asking(drain)) {
 		report->restless_port = report->seen.repeating_port;

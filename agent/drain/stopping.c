@@ -36,6 +36,8 @@ void stopping_begin(struct drain *drain)
 		drain_fail(drain);
 		return;
 	}
+	if (drain->intake)
+		intake_set(drain->intake, INTAKE_STOPPING);
 	drain->signalled_ns = clock_now_ns();
 	drain->kill_ns = judge_kill_ns(&drain->judge, options, drain->signalled_ns);
 	drain->report.phase = PHASE_SIGNALLED;
@@ -75,6 +77,8 @@ void stopping_step(struct drain *drain)
 	int err = escalation_survey(&drain->escalation);
 
 	gate_admit_successors(drain->gate);
+	if (drain->intake)
+		intake_look(drain->intake);
 	if (!err && escalation_is_over(&drain->escalation)) {
 		drain_end_empty(drain, drain->report.cuts_work || drain->report.killed.count ?
 					       OUTCOME_FORCED :

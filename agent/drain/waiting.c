@@ -21,6 +21,8 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 	drain->report.gate_leak = gate_leak(drain->gate);
 	drain->judge.gate_closed = !is_open && !*drain->report.gate_leak.text;
 
+	if (drain->intake)
+		intake_set(drain->intake, sealed ? INTAKE_SEALED : INTAKE_GATED);
 	orders->sealed = sealed;
 	orders->cookies_go_elsewhere =
 		drain->judge.gate_closed && !gate_awaits_cookies(drain->gate);
@@ -28,21 +30,46 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 	return watch_send_orders(drain->watch) ?: err;
 }
 
+/* A job shows in bursts, so at the timeout one that showed within the settle time still counts. */
+static void job_remember(struct drain *drain, bool is_out_of_time)
+{
+	struct drain_report *report = &drain->report;
+	struct snapshot *seen = &report->seen;
+	const struct found_work *job = snapshot_find_job(seen);
+
+	if (snapshot_requests(seen) || seen->replies != drain->before_loss.replies) {
+		report->last_job.count = 0;
+	} else if (job) {
+		report->last_job = *job;
+		drain->last_job_ns = seen->taken_ns;
+	} else if (seen->taken_ns - drain->last_job_ns >= drain->judge.settle_ns) {
+		report->last_job.count = 0;
+	} else if (is_out_of_time && report->last_job.count) {
+		snapshot_count(seen, &report->last_job);
+	}
+}
+
 static int look(struct drain *drain)
 {
+	bool is_out_of_time = drain->report.options && clock_now_ns() >= drain->judge.deadline_ns;
 	struct snapshot *seen = &drain->report.seen;
 	int err;
 
+	if (drain->has_caller_inside && !escalation_survey(&drain->escalation))
+		family_list_spared(&drain->escalation.present, &drain->watch->jobs.bystanders);
+
 	/* Out of time, settling can no longer tell a stream from a reply that has ended. */
-	if (drain->report.options && clock_now_ns() >= drain->judge.deadline_ns) {
+	if (is_out_of_time) {
 		drain->watch->orders.pause_ns = drain->judge.settle_ns;
 		drain->look_since_ns = clock_now_ns();
 		watch_send_orders(drain->watch);
 	}
-	err = watch_look(drain->watch, drain->look_since_ns);
+	err = drain->intake ? intake_look(drain->intake) :
+			      watch_look(drain->watch, drain->look_since_ns);
 
 	*seen = drain->watch->seen;
 	seen->active_ns = MAX(seen->active_ns, gate_arrival_ns(drain->gate));
+	job_remember(drain, is_out_of_time);
 	if (!snapshot_lost_requests(&drain->before_loss, seen) ||
 	    seen->taken_ns > drain->before_loss.taken_ns + TEARDOWN_NS)
 		drain->before_loss = *seen;
@@ -52,7 +79,7 @@ static int look(struct drain *drain)
 
 int waiting_begin(struct drain *drain, const struct options *options, uint64_t asked_ns)
 {
-	int err = watch_configure(drain->watch, options, asked_ns);
+	int err = watch_configure(drain->watch, options, asked_ns) ?: consuming_begin(drain);
 
 	drain->look_since_ns = clock_now_ns();
 	if (!err && !drain->report.options)
@@ -148,6 +175,23 @@ static void act(struct drain *drain, enum verdict verdict)
 	}
 }
 
+static void warnings_tell(struct drain *drain)
+{
+	struct drain_report *report = &drain->report;
+
+	if (*report->gate_leak.text && !drain->leak_told) {
+		drain->leak_told = true;
+		drain_notify(drain, EVENT_GATE_LEAKS);
+	}
+	for (report->warning = 0; report->warning < WARNINGS; report->warning++) {
+		if (*report->warnings[report->warning].text &&
+		    !drain->warnings_told[report->warning]) {
+			drain->warnings_told[report->warning] = true;
+			drain_notify(drain, EVENT_WARNING);
+		}
+	}
+}
+
 void waiting_step(struct drain *drain)
 {
 	if (service_has_exited(drain)) {
@@ -161,10 +205,8 @@ void waiting_step(struct drain *drain)
 
 	/* A look that fails is incomplete, and so holds the drain until the timeout. */
 	look(drain);
-	if (*drain->report.gate_leak.text && !drain->leak_told) {
-		drain->leak_told = true;
-		drain_notify(drain, EVENT_GATE_LEAKS);
-	}
 	farewell_step(drain);
+	consuming_step(drain);
+	warnings_tell(drain);
 	act(drain, judge_look(&drain->judge, &drain->report.seen));
 }

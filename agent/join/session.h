@@ -27,6 +27,9 @@ struct session_setup {
 	/* Called once, from the loop. It may free the session. */
 	void (*ended)(void *context, const struct ending *ending);
 	void *context;
+	/* If not NULL, called with each line of progress. The first says that the gate is in place.
+	 */
+	void (*noted)(void *context);
 };
 
 /* Progress goes to log_note(). */

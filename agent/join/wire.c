@@ -116,6 +116,9 @@ struct json_object *request_from_options(const struct options *options)
 	json_set_number(request, "version", WIRE_VERSION);
 	json_set_text(request, "verb", verb_names[options->verb]);
 	json_set_flag(request, "in_pod", options->in_pod);
+	if (options->directory)
+		json_object_object_add(request, "directory",
+				       must(json_object_new_string(options->directory)));
 	given = json_set_object(request, "options");
 	for (int id = 0; id < OPTIONS; id++)
 		if (options->given[id] && option_specs[id].type != TYPE_LIST)
@@ -154,6 +157,7 @@ int request_to_options(struct json_object *request, struct options *options)
 		return fail(-EPROTO, "another version of ebbtide is draining it: wait for that");
 
 	*options = (struct options){ .verb = verb, .in_pod = json_flag(request, "in_pod") };
+	options->directory = json_text(request, "directory");
 	json_object_object_foreach(given, name, value) {
 		int id = option_find(name);
 

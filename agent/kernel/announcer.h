@@ -8,7 +8,7 @@ struct announcer;
 
 /* It starts with nothing attached. `watch` must outlive it. */
 struct announcer *announcer_new(const struct watch *watch);
-void announcer_free(struct announcer **announcer);
+void announcer_free(struct announcer **freed);
 
 /* Covers the routes of the latest look, and if asked, those that newcomers are likely to take. */
 int announcer_fit(struct announcer *announcer, bool expects_newcomers);

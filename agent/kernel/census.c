@@ -58,26 +58,56 @@ static void listener_file(const struct observer *observer, const struct finding 
 	}
 }
 
+static void outbound_file(struct census *census, struct watch *watch,
+			  const struct found_outbound *out)
+{
+	vector_append(&watch->evidence.outbound, *out);
+	if (rules_broker_mode(&watch->rules, &out->peer))
+		netns_remember(census, watch, &(struct found_netns){ out->netns, out->through });
+}
+
 static void finding_file(struct census *census, const struct finding *found)
 {
 	struct watch *watch = watch_find(census->observer, found->target);
 
 	if (found->type == FOUND_LISTENER)
 		listener_file(census->observer, found);
-	else if (found->type == FOUND_PROCESS)
-		vector_append(&census->pids, found->process.pid);
-	else if (watch && found->type == FOUND_NETNS)
+	if (!watch)
+		return;
+
+	switch (found->type) {
+	case FOUND_THREAD:
+		vector_append(&watch->evidence.threads, found->thread);
+		if (found->thread.tid == found->thread.pid)
+			vector_append(&census->pids, found->thread.pid);
+		break;
+	case FOUND_SERVER:
+		vector_append(&watch->evidence.servers, found->server.pid);
+		break;
+	case FOUND_OUTBOUND:
+		outbound_file(census, watch, &found->outbound);
+		break;
+	case FOUND_NETNS:
 		netns_remember(census, watch, &found->netns);
-	else if (watch && found->type == FOUND_ORIGIN)
+		break;
+	case FOUND_ORIGIN:
 		watch_follow_origin(watch, found->origin.cgroup_id);
-	else if (watch && found->type == FOUND_ROUTE)
+		break;
+	case FOUND_ROUTE:
 		vector_append(&watch->routes, found->route);
-	else if (watch && found->type == FOUND_BOUNDARY)
+		break;
+	case FOUND_BOUNDARY:
 		vector_append(&watch->boundaries, found->boundary);
-	else if (watch && found->type == FOUND_WORK)
+		break;
+	case FOUND_WORK:
 		snapshot_add_blocker(&watch->seen, &found->work);
-	else if (watch && found->type == FOUND_LOOSE)
+		break;
+	case FOUND_LOOSE:
 		snapshot_add_loose(&watch->seen, &found->work);
+		break;
+	default:
+		break;
+	}
 }
 
 static int iterator_drain(struct census *census, int iterator)
@@ -166,6 +196,7 @@ static int census_take(struct observer *observer)
 		(*watch)->listeners.count = 0;
 		(*watch)->routes.count = 0;
 		(*watch)->boundaries.count = 0;
+		evidence_clear(&(*watch)->evidence);
 	}
 
 	err = census_tasks(&census);
@@ -175,8 +206,11 @@ static int census_take(struct observer *observer)
 		vector_each(netns, &(*watch)->namespaces)
 			err = err ?: census_tcp(&census, netns);
 
+	writes_collect(observer);
+
 	vector_each(watch, &observer->watches) {
 		tally_read(*watch);
+		jobs_weigh(*watch);
 		if (err)
 			(*watch)->seen.incomplete = "a BPF iterator failed";
 		(*watch)->cost_ns = clock_now_ns() - began_ns;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/auto.h"
-#include "base/log.h"
+#include "base/text.h"
 #include "kernel/pseudofile.h"
 
 #define FILEID_KERNFS 0xfe
@@ -112,6 +112,26 @@ int cgroup_kill(const struct cgroup *group)
 int cgroup_enter(const struct cgroup *group)
 {
 	return cgroup_write(group, "cgroup.procs", '0');
+}
+
+bool cgroup_has_process(const struct cgroup *group, pid_t pid)
+{
+	AUTO(ids_free) struct ids pids = {};
+
+	cgroup_list_pids(group, &pids);
+	return ids_contain(&pids, pid);
+}
+
+void cgroup_step_out(const struct cgroup *group)
+{
+	struct phrase up = phrase("..");
+
+	if (!cgroup_has_process(group, getpid()))
+		return;
+	/* One with controllers enabled for its children takes none. Above the mount there is no
+	 * file. */
+	while (cgroup_write(group, phrase("%s/cgroup.procs", up.text).text, '0') == -EBUSY)
+		up = phrase("%s/..", up.text);
 }
 
 static int directory_remove(const char *path, const struct stat *info, int type, struct FTW *walk)

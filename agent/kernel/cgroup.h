@@ -39,5 +39,8 @@ int cgroup_kill(const struct cgroup *group);
 
 int cgroup_create_child(struct cgroup *child, const struct cgroup *parent);
 int cgroup_enter(const struct cgroup *group);
+/* If we are inside, moves us to the nearest cgroup above it that takes processes, if any does. */
+void cgroup_step_out(const struct cgroup *group);
+bool cgroup_has_process(const struct cgroup *group, pid_t pid);
 /* With the empty cgroups below it. */
 void cgroup_remove(const struct cgroup *group);

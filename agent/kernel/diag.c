@@ -5,12 +5,20 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
+#include <linux/filter.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 
+#include "base/auto.h"
+#include "base/log.h"
 #include "kernel/netlink.h"
 #include "kernel/netns.h"
+
+struct diag_request {
+	struct nlmsghdr header;
+	struct inet_diag_req_v2 body;
+};
 
 int diag_open(int netns_fd)
 {
@@ -37,10 +45,7 @@ static void listener_take(struct nlmsghdr *reply, void *listeners)
 
 static int family_list(int diag_fd, __u8 family, struct listeners *found)
 {
-	struct {
-		struct nlmsghdr header;
-		struct inet_diag_req_v2 body;
-	} request = {
+	struct diag_request request = {
 		{ sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0 },
 		{ .sdiag_family = family,
 		  .sdiag_protocol = IPPROTO_TCP,
@@ -53,4 +58,60 @@ static int family_list(int diag_fd, __u8 family, struct listeners *found)
 int diag_list_listeners(int diag_fd, struct listeners *found)
 {
 	return family_list(diag_fd, AF_INET, found) ?: family_list(diag_fd, AF_INET6, found);
+}
+
+static void id_set(__be32 *address, __be16 *port, const struct endpoint *at, bool is_v4)
+{
+	memcpy(address, is_v4 ? &at->addr[3] : at->addr, is_v4 ? sizeof(__be32) : sizeof(at->addr));
+	*port = htons(at->port);
+}
+
+static int socket_destroy(int diag_fd, const struct endpoint *local, const struct endpoint *peer,
+			  uint64_t cookie)
+{
+	bool is_v4 = endpoint_is_v4(local);
+	struct diag_request request = {
+		{ sizeof(request), SOCK_DESTROY, NLM_F_REQUEST | NLM_F_ACK, 0, 0 },
+		{ .sdiag_family = is_v4 ? AF_INET : AF_INET6,
+		  .sdiag_protocol = IPPROTO_TCP,
+		  .id.idiag_cookie = { (__u32)cookie, (__u32)(cookie >> 32) } },
+	};
+	struct inet_diag_sockid *id = &request.body.id;
+
+	id_set(id->idiag_src, &id->idiag_sport, local, is_v4);
+	id_set(id->idiag_dst, &id->idiag_dport, peer, is_v4);
+	return netlink_dump(diag_fd, &request.header, NULL, NULL);
+}
+
+int diag_destroy(int netns_fd, const struct endpoint *local, const struct endpoint *peer,
+		 uint64_t cookie)
+{
+	AUTO_CLOSE int fd = diag_open(netns_fd);
+	int err = fd < 0 ? fd : socket_destroy(fd, local, peer, cookie);
+
+	return err == -ENOENT || err == -ESTALE ? 0 : err;
+}
+
+int diag_probe_destroy(void)
+{
+	struct sock_fprog drop_all = { 1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0) };
+	AUTO_CLOSE int victim = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int fd = netlink_open(NETLINK_SOCK_DIAG);
+	struct endpoint local, nobody = endpoint_v4(0, 0);
+	struct sockaddr_in name = {};
+	uint64_t cookie = 0;
+	int err;
+
+	if (setsockopt(victim, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof(drop_all)) ||
+	    listen(victim, 1) || getsockname(victim, &name, &(socklen_t){ sizeof(name) }) ||
+	    getsockopt(victim, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) }))
+		return fail(-errno, "cannot make a socket to try destroying: %m");
+	local = endpoint_v4(0, ntohs(name.sin_port));
+	err = socket_destroy(fd, &local, &nobody, cookie);
+	if (err)
+		return fail(err,
+			    "--consumer cannot withdraw a fetch on this kernel: %s. That takes the "
+			    "tcp_diag module and CONFIG_INET_DIAG_DESTROY.",
+			    strerror(-err));
+	return 0;
 }

@@ -2,9 +2,17 @@
 /* Who listens in a network namespace, for a holder, which has no target left to take a look at. */
 #pragma once
 
+#include <stdint.h>
+
 #include "policy/doors.h"
 
 int diag_open(int netns_fd);
 
 /* Adds them to `found`, with their address and cookie only. */
 int diag_list_listeners(int diag_fd, struct listeners *found);
+
+/* Resets a TCP connection, and discards what it has yet to send. One that has gone is no error. */
+int diag_destroy(int netns_fd, const struct endpoint *local, const struct endpoint *peer,
+		 uint64_t cookie);
+/* Tries that on a socket of our own. */
+int diag_probe_destroy(void);

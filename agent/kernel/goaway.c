@@ -43,18 +43,11 @@ static bool socket_is_at_boundary(const struct watch *watch, int fd)
 	       conn.goaway_bytes == acked_bytes + queued_bytes;
 }
 
-static bool cgroup_has_us(const struct cgroup *group)
-{
-	AUTO(ids_free) struct ids pids = {};
-
-	return cgroup_list_pids(group, &pids) || ids_contain(&pids, getpid());
-}
-
 int goaway_send(const struct watch *watch)
 {
 	AUTO(freeze_end) struct freeze freeze = {};
 
-	if (cgroup_has_us(watch->group))
+	if (cgroup_has_process(watch->group, getpid()))
 		return fail(-EDEADLK, "HTTP/2 clients cannot be told to go away from inside the "
 				      "target: run ebbtide outside it, or use `ebbtide run`");
 	if (!freeze_begin(&freeze, watch->group))

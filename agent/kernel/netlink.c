@@ -21,7 +21,8 @@ int netlink_dump(int fd, const struct nlmsghdr *request,
 			/* Both begin with 0 or a negative errno. */
 			if (reply->nlmsg_type == NLMSG_DONE || reply->nlmsg_type == NLMSG_ERROR)
 				return *(int *)NLMSG_DATA(reply);
-			take(reply, context);
+			if (take)
+				take(reply, context);
 		}
 	}
 	return -errno;

@@ -6,6 +6,6 @@
 
 int netlink_open(int protocol);
 
-/* Sends `request`, and shows `take` each entry of the answer. */
+/* Sends `request`, and shows `take` each entry of the answer, if it has any. */
 int netlink_dump(int fd, const struct nlmsghdr *request,
 		 void (*take)(struct nlmsghdr *entry, void *context), void *context);

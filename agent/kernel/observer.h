@@ -7,6 +7,7 @@
 
 #include "kernel/cgroup.h"
 #include "policy/doors.h"
+#include "policy/jobs.h"
 #include "policy/options.h"
 #include "policy/snapshot.h"
 
@@ -29,12 +30,17 @@ struct watch {
 	const struct cgroup *group;
 	unsigned int users;
 	struct orders orders; /* change them, then call watch_send_orders() */
+	struct rules rules;
+	struct jobs jobs;
+	struct VECTOR(char *) busy_files;
 	bool follows;
+	bool notes_writes;
 	struct VECTOR(struct hooks) hooks;
 	struct VECTOR(struct netns) namespaces;
 
 	/* Rewritten by each look, whoever asks for it. */
 	struct snapshot seen;
+	struct evidence evidence;
 	struct listeners listeners;
 	struct VECTOR(struct found_route) routes;
 	struct VECTOR(struct found_fd) boundaries; /* only under orders.announces */
@@ -61,6 +67,9 @@ int watch_send_orders(const struct watch *watch);
 
 /* Attaches the packet hooks, which replace guesses with facts and see what falls between looks. */
 int watch_follow(struct watch *watch);
+
+/* The hook that this takes runs for every cgroup's file writes, so keep it to drains. */
+int watch_note_writes(struct watch *watch, bool wanted);
 
 /* Makes `seen` a look that began at or after `since_ns`. On failure it is marked incomplete. */
 int watch_look(struct watch *watch, uint64_t since_ns);

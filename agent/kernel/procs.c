@@ -61,16 +61,39 @@ static bool process_is_shell(pid_t pid)
 	return program_is_shell(program);
 }
 
+static uint64_t pipe_inode(pid_t pid, int fd)
+{
+	char link[32] = "";
+
+	/* Not stat(): that would wait for a file on a dead server. */
+	if (readlink(phrase("/proc/%d/fd/%d", pid, fd).text, link, sizeof(link) - 1) < 0 ||
+	    !text_starts_with(link, "pipe:["))
+		return 0;
+	return strtoull(link + strlen("pipe:["), NULL, 10);
+}
+
+static void process_read_pipes(struct process *process)
+{
+	process->input_pipe = pipe_inode(process->pid, STDIN_FILENO);
+	process->output_pipes[0] = pipe_inode(process->pid, STDOUT_FILENO);
+	process->output_pipes[1] = pipe_inode(process->pid, STDERR_FILENO);
+}
+
 int procs_list(const struct cgroup *group, const struct ids *callers, struct family *family)
 {
 	AUTO(ids_free) struct ids pids = {};
 	int err = cgroup_list_pids(group, &pids);
+	bool has_caller = false;
 	struct process process;
 
+	vector_each(caller, callers)
+		has_caller |= ids_contain(&pids, *caller);
 	family->count = 0;
 	vector_each(pid, &pids) {
 		if (process_read(&process, (pid_t)*pid)) {
 			process.is_shell = process_is_shell(process.pid);
+			if (has_caller)
+				process_read_pipes(&process);
 			vector_append(family, process);
 		}
 	}

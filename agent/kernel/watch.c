@@ -42,16 +42,16 @@ static int depth_check(const struct cgroup *group)
 int watch_configure(struct watch *watch, const struct options *options, uint64_t asked_ns)
 {
 	struct orders *orders = &watch->orders;
-	struct rules rules;
-	int err = rules_build(&rules, options);
+	int err = rules_build(&watch->rules, options);
 
 	if (err)
 		return err;
 	err = bpf_map_update_elem(bpf_map__fd(watch->observer->bpf->maps.rulebooks),
-				  &watch->group->id, &rules, BPF_ANY);
+				  &watch->group->id, &watch->rules, BPF_ANY);
 	if (err)
 		return fail(err, "cannot update the BPF map of rules: %s", strerror(-err));
 
+	jobs_configure(watch, options, asked_ns);
 	orders->pause_ns = 0;
 	orders->unix_busy_ns = options->unix_busy_ns;
 	orders->asked_ns = asked_ns;
@@ -165,6 +165,7 @@ void watch_close(struct watch **closing)
 	if (!watch || --watch->users)
 		return;
 	observer = watch->observer;
+	jobs_release(watch);
 	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.targets), &watch->group->id);
 	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.tallies), &watch->group->id);
 	bpf_map_delete_elem(bpf_map__fd(observer->bpf->maps.rulebooks), &watch->group->id);

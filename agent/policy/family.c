@@ -42,18 +42,61 @@ bool family_has(const struct family *family, const struct process *process)
 	for (size_t steps_ = (family)->count; \
 	     steps_ && ((above) = family_find(family, ((above) ?: (process))->parent)); steps_--)
 
+static bool is_wrapper(const struct process *process)
+{
+	static const char *const wrappers[] = { "timeout", "sudo",  "doas",  "su",
+						"runuser", "flock", "xargs", "time" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
+		if (!strcmp(process->comm, wrappers[i]))
+			return true;
+	return false;
+}
+
+/* A spared shell's child that reads what a spared process writes, or a child of such a reader. */
+static bool is_in_spared_pipeline(const struct family *family, const struct process *process)
+{
+	const struct process *parent = family_find(family, process->parent);
+
+	if (!parent || !parent->spared)
+		return false;
+	if (parent->reads_report)
+		return true;
+	vector_each(writer, family)
+		if (writer->spared && process->input_pipe &&
+		    (writer->output_pipes[0] == process->input_pipe ||
+		     writer->output_pipes[1] == process->input_pipe))
+			return true;
+	return false;
+}
+
 void family_spare(struct family *family, pid_t caller)
 {
 	struct process *process = family_find(family, caller), *above = NULL;
+	bool has_grown = true;
 
 	if (!process)
 		return;
 	process->spared = true;
 	each_ancestor(above, family, process) {
-		if (!above->is_shell)
-			return;
+		if (!above->is_shell && !is_wrapper(above))
+			break;
 		above->spared = true;
 	}
+	while (has_grown) {
+		has_grown = false;
+		vector_each(other, family)
+			if (!other->spared && is_in_spared_pipeline(family, other))
+				has_grown = other->spared = other->reads_report = true;
+	}
+}
+
+void family_list_spared(const struct family *family, struct ids *pids)
+{
+	pids->count = 0;
+	vector_each(process, family)
+		if (process->spared)
+			vector_append(pids, process->pid);
 }
 
 size_t family_count_spared(const struct family *family)

@@ -13,8 +13,11 @@ struct process {
 	pid_t parent;
 	uint64_t start_ticks; /* with the pid, it names one process for good */
 	char comm[16];
+	uint64_t input_pipe; /* inodes, or 0; known only if a caller is in the family */
+	uint64_t output_pipes[2];
 	bool is_shell;
 	bool spared;
+	bool reads_report;
 };
 
 struct family VECTOR(struct process);
@@ -29,9 +32,10 @@ struct process *family_find(const struct family *family, pid_t pid);
 /* Whether that very process, and not another with its pid, is in the family. */
 bool family_has(const struct family *family, const struct process *process);
 
-/* Spares a caller of ebbtide, and the shells that are waiting for its exit status. */
+/* Spares a caller of ebbtide, the shells and wrappers that wait for it, and their pipelines. */
 void family_spare(struct family *family, pid_t caller);
 
+void family_list_spared(const struct family *family, struct ids *pids);
 size_t family_count_spared(const struct family *family);
 
 bool family_descends(const struct family *family, const struct process *process, pid_t ancestor);

@@ -8,6 +8,7 @@
 
 #include "base/auto.h"
 #include "base/duration.h"
+#include "base/memory.h"
 #include "base/signame.h"
 #include "policy/rules.h"
 
@@ -43,6 +44,17 @@ static int duration_set(enum option_id id, const char *text, uint64_t *ns)
 	return 0;
 }
 
+static int percent_set(enum option_id id, const char *text, double *percent)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || end[strspn(end, " %")] || !(*percent > 0))
+		return option_refuse(id, text,
+				     "give a share of one core, such as 25% or 2.5, or infinity");
+	return 0;
+}
+
 int options_set(struct options *options, enum option_id id, const char *text)
 {
 	const struct option_spec *spec = &option_specs[id];
@@ -65,11 +77,12 @@ int options_set(struct options *options, enum option_id id, const char *text)
 		return 0;
 	case TYPE_LIST:
 		if (options->listed_count == LISTED_MAX)
-			return fail(-EINVAL,
-				    "too many --ignore and --protocol options: the limit is %d",
+			return fail(-EINVAL, "too many repeated options: the limit is %d",
 				    LISTED_MAX);
 		options->listed[options->listed_count++] = (struct listed){ id, text };
 		return 0;
+	case TYPE_PERCENT:
+		return percent_set(id, value, field);
 	case TYPE_PID:
 		if (!text_to_number(value, INT_MAX, &number) || !number)
 			return option_refuse(id, text, "give one process id, such as 4242");
@@ -119,6 +132,10 @@ static void options_default(struct options *options)
 		options->presume_busy_ns = 15 * SECOND_NS;
 	if (!given[OPTION_STREAMS])
 		options->streams_ns = 15 * SECOND_NS;
+	if (!given[OPTION_MAX_SLEEP])
+		options->max_sleep_ns = 10 * SECOND_NS;
+	if (!given[OPTION_CPU_THRESHOLD])
+		options->cpu_threshold = 10;
 	if (!given[OPTION_SIGNAL])
 		options->signal = SIGTERM;
 }
@@ -146,7 +163,23 @@ int options_complete(struct options *options)
 			    "a suspended gate can only refuse: drop --gate, or use wait or stop");
 	if (options->given[OPTION_HOLD_FOR] && options->gate != GATE_HOLD)
 		return fail(-EINVAL, "--hold-for does nothing without --gate hold: add that");
+	if (options->given[OPTION_CONSUMER] && options->on_timeout == ON_TIMEOUT_LEAVE)
+		return fail(
+			-EINVAL,
+			"--consumer cannot outlast ebbtide, as a worker that died behind it would "
+			"lose a message: use --on-timeout force or abort");
 	return rules_build(&rules, options);
+}
+
+char *option_path(const struct options *options, const char *typed)
+{
+	AUTO_FREE char *path = text_trimmed(typed);
+	const char *directory = *path == '/' ? NULL : options->directory;
+	char *whole = NULL;
+
+	if (asprintf(&whole, "%s%s%s", directory ?: "", directory ? "/" : "", path) < 0)
+		whole = NULL;
+	return must(whole);
 }
 
 enum strength options_strength(const struct options *options)

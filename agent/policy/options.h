@@ -48,11 +48,17 @@ enum option_id {
 	OPTION_IGNORE_PEER,
 	OPTION_IGNORE_PATH,
 	OPTION_IGNORE_AGENT,
+	OPTION_IGNORE_COMM,
 	OPTION_NO_DEFAULT_IGNORES,
+	OPTION_MAX_SLEEP,
+	OPTION_CPU_THRESHOLD,
+	OPTION_BUSY_FILE,
+	OPTION_CONSUMER,
 	OPTION_SIGNAL,
 	OPTION_SIGNAL_TO,
 	OPTION_KILL_AFTER,
 	OPTION_REASON,
+	OPTION_DETACH,
 	OPTION_JSON,
 	OPTION_QUIET,
 	OPTIONS
@@ -75,6 +81,7 @@ struct listed {
 struct options {
 	enum verb verb;
 	bool in_pod;
+	const char *directory; /* the caller's, for relative paths; borrowed */
 	const char *given[OPTIONS]; /* as typed, and borrowed; NULL: left to its default */
 	struct listed listed[LISTED_MAX];
 	size_t listed_count;
@@ -97,10 +104,13 @@ struct options {
 	uint64_t streams_ns;
 	bool no_announce;
 	bool no_default_ignores;
+	uint64_t max_sleep_ns;
+	double cpu_threshold; /* in per cent of a core */
 	int signal;
 	enum signal_to signal_to;
 	uint64_t kill_after_ns; /* only if given: the default depends on the time left */
 	const char *reason;
+	bool detach;
 	bool json;
 	bool quiet;
 };
@@ -112,6 +122,7 @@ enum option_type {
 	TYPE_PID,
 	TYPE_SIGNAL,
 	TYPE_CHOICE,
+	TYPE_PERCENT,
 	TYPE_DURATION,
 	TYPE_LIMIT, /* a duration, or infinity */
 };
@@ -141,6 +152,9 @@ int option_refuse(enum option_id id, const char *text, const char *advice);
 /* Start from `{ .verb, .in_pod }`, set what was given, then complete. Both fail() on bad input. */
 int options_set(struct options *options, enum option_id id, const char *text);
 int options_complete(struct options *options);
+
+/* A path as the caller meant it. Free it. */
+char *option_path(const struct options *options, const char *typed);
 
 /* wait < suspend < stop < stop --now. The stronger of two drains of a target has its way. */
 enum strength { STRENGTH_WAIT, STRENGTH_SUSPEND, STRENGTH_STOP, STRENGTH_STOP_NOW };

@@ -38,12 +38,14 @@ enum drain_event {
 	EVENT_STARTED, /* or upgraded; the gate is as it should be */
 	EVENT_PROGRESS, /* each second */
 	EVENT_GATE_LEAKS,
-	EVENT_UNANNOUNCED,
+	EVENT_WARNING,
 	EVENT_NO_PAUSE,
 	EVENT_SIGNALLED,
 	EVENT_KILLED,
 	EVENT_ENDED,
 };
+
+enum warning { WARNING_UNANNOUNCED, WARNING_CONSUMER, WARNINGS };
 
 struct drain_report {
 	const char *cgroup;
@@ -54,7 +56,9 @@ struct drain_report {
 	uint64_t min_wait_left_ns;
 	struct snapshot seen; /* the latest look; none is taken after the signal */
 	struct phrase gate_leak; /* empty, or why new connections still get in */
-	struct phrase unannounced; /* empty, or why some clients cannot be told to leave */
+	struct phrase warnings[WARNINGS]; /* the first of each sort, or empty */
+	enum warning warning; /* that EVENT_WARNING is about */
+	struct found_work last_job; /* the latest sign of one, if its count is not 0 */
 	uint16_t restless_port; /* 0, or one whose clients leave no pause */
 	int signal; /* 0: none sent */
 	struct family awaited; /* signalled, and still there */

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/auto.h"
 #include "base/memory.h"
@@ -184,18 +185,83 @@ static const char *peer_add(struct rules *rules, char *item)
 	return NULL;
 }
 
+static const char *comm_add(struct rules *rules, char *name)
+{
+	char *star = strchr(name, '*');
+	struct comm_rule rule = {};
+	size_t length;
+
+	if (!*name || star == name || (star && star[1]))
+		return "give a name as `ps -o comm` shows it, or its beginning and a *";
+	if (rules->comm_count == COMM_RULES_MAX)
+		return "the limit is 16 names";
+	/* The kernel keeps the first 15 bytes of the file's name. A thread's may have a slash. */
+	if (*name == '/')
+		name = basename(name);
+	length = MIN(strcspn(name, "*"), COMM_BYTES - 1);
+	memcpy(rule.text, name, length);
+	memset(rule.mask, 0xff, length + !star);
+	rules->comms[rules->comm_count++] = rule;
+	return NULL;
+}
+
+static const char *broker_append(struct rules *rules, const char *address, __u16 port, __u32 mode)
+{
+	struct broker broker = { endpoint_v4(0, port), mode }, *slot = rules->brokers;
+
+	if (inet_pton(AF_INET, address, &broker.at.addr[3]) != 1 &&
+	    inet_pton(AF_INET6, address, broker.at.addr) != 1)
+		return "give the numeric address that `ss -tn` shows; names are not looked up";
+	for (; slot < rules->brokers + BROKERS_MAX && slot->mode; slot++)
+		if (!memcmp(&slot->at, &broker.at, sizeof(broker.at)))
+			return slot->mode == mode ?
+				       NULL :
+				       "one broker cannot both push and be pulled from";
+	if (slot == rules->brokers + BROKERS_MAX)
+		return "the limit is 16 brokers";
+	*slot = broker;
+	return NULL;
+}
+
+static const char *broker_add(struct rules *rules, char *item)
+{
+	AUTO_FREE char *where = text_trimmed(strsep(&item, "="));
+	AUTO_FREE char *how = text_trimmed(item ?: "");
+	__u32 mode =
+		!strcasecmp(how, "push") ? INTAKE_PUSH : !strcasecmp(how, "pull") * INTAKE_PULL;
+	char *address = where;
+	const char *port_text = port_split(&address);
+	__u16 port;
+
+	if (!mode || !port_text || !port_parse(port_text, &port))
+		return "write ADDR:PORT=push for RabbitMQ, or ADDR:PORT=pull for Redis, such as "
+		       "10.0.0.7:6379=pull";
+	if (strcasecmp(address, "localhost") != 0)
+		return broker_append(rules, address, port, mode);
+	return broker_append(rules, "127.0.0.1", port, mode) ?:
+		       broker_append(rules, "::1", port, mode);
+}
+
+static const char *path_check(struct rules *rules, char *path)
+{
+	(void)rules;
+	return *path ? NULL : "give a path";
+}
+
 static int list_add(struct rules *rules, const struct listed *listed)
 {
 	static const char *(*const adders[OPTIONS])(struct rules *, char *) = {
 		[OPTION_PROTOCOL] = protocol_add,  [OPTION_IGNORE_PORT] = ignored_port_add,
 		[OPTION_IGNORE_PEER] = peer_add,   [OPTION_IGNORE_PATH] = path_add,
-		[OPTION_IGNORE_AGENT] = agent_add,
+		[OPTION_IGNORE_AGENT] = agent_add, [OPTION_IGNORE_COMM] = comm_add,
+		[OPTION_CONSUMER] = broker_add,	   [OPTION_BUSY_FILE] = path_check,
 	};
 	AUTO_FREE char *list = text_trimmed(listed->text);
+	bool takes_commas = listed->id != OPTION_IGNORE_AGENT && listed->id != OPTION_BUSY_FILE;
 	const char *rest = list;
 
 	do {
-		size_t length = strcspn(rest, listed->id == OPTION_IGNORE_AGENT ? "" : ",");
+		size_t length = strcspn(rest, takes_commas ? "," : "");
 		AUTO_FREE char *raw = must(strndup(rest, length));
 		AUTO_FREE char *item = text_trimmed(raw);
 		const char *fault = adders[listed->id](rules, item);

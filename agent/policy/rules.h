@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Turns --ignore-* and --protocol into the tables that the kernel side matches against. */
+/* Turns the options that can be repeated into the tables that are matched against. */
 #pragma once
 
 #include "abi/rules.h"

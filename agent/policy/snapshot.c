@@ -22,6 +22,12 @@ void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work)
 	oldest_keep(seen->blockers, &seen->blocker_count, work);
 }
 
+void snapshot_count(struct snapshot *seen, const struct found_work *work)
+{
+	seen->counts.work[work->kind] += work->count;
+	snapshot_add_blocker(seen, work);
+}
+
 void snapshot_add_loose(struct snapshot *seen, const struct found_work *work)
 {
 	oldest_keep(seen->loose, &seen->loose_count, work);
@@ -40,6 +46,16 @@ void snapshot_count_loose_streams(struct snapshot *seen)
 	}
 	seen->loose_count = kept;
 	seen->counts.work[WORK_STREAM] = seen->counts.streams;
+}
+
+const struct found_work *snapshot_find_job(const struct snapshot *seen)
+{
+	for (const struct found_work *work = seen->blockers;
+	     work < seen->blockers + seen->blocker_count; work++)
+		if (work->kind == WORK_CPU || work->kind == WORK_WRITE ||
+		    work->kind == WORK_UPSTREAM)
+			return work;
+	return NULL;
 }
 
 uint32_t snapshot_inflight(const struct snapshot *seen)

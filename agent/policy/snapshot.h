@@ -19,6 +19,7 @@ struct snapshot {
 	uint64_t repeated_ns; /* when a client last had yet another reply; 0: never */
 	uint32_t repeats;
 	uint16_t repeating_port;
+	uint32_t broker_connections;
 	struct counts counts;
 	size_t blocker_count;
 	struct found_work blockers[BLOCKERS_MAX]; /* the oldest, oldest first */
@@ -27,9 +28,14 @@ struct snapshot {
 };
 
 void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work);
+/* The same, for work that the kernel has not counted. */
+void snapshot_count(struct snapshot *seen, const struct found_work *work);
 void snapshot_add_loose(struct snapshot *seen, const struct found_work *work);
 /* At the end of a drain loose streams are cut like any other work, and listed with it. */
 void snapshot_count_loose_streams(struct snapshot *seen);
+
+/* The oldest blocker that is computing, writing or waiting on an upstream, or NULL. */
+const struct found_work *snapshot_find_job(const struct snapshot *seen);
 
 /* All that holds a drain. */
 uint32_t snapshot_inflight(const struct snapshot *seen);

@@ -3,25 +3,27 @@
 
 #include <sys/syscall.h>
 
-#define MOVES_BYTES(call) [SYS_##call] = { #call, SYSCALL_MOVES_BYTES }
+#define READS_BYTES(call) [SYS_##call] = { #call, SYSCALL_READS_BYTES }
+#define WRITES_BYTES(call) [SYS_##call] = { #call, SYSCALL_WRITES_BYTES }
+#define SLEEPS(call) [SYS_##call] = { #call, SYSCALL_SLEEPS }
 #define WORKS_ON_FD(call) [SYS_##call] = { #call, SYSCALL_WORKS_ON_FD }
 #define WORKS(call) [SYS_##call] = { #call, SYSCALL_WORKS }
 /* These can wait for ever (a FIFO, a lock), so they are listed only to be named. */
 #define NAMED(call) [SYS_##call] = { #call, SYSCALL_PARKED }
 
 const struct syscall_info syscall_table[SYSCALLS_MAX] = {
-	MOVES_BYTES(read),
-	MOVES_BYTES(readv),
-	MOVES_BYTES(pread64),
-	MOVES_BYTES(preadv),
-	MOVES_BYTES(preadv2),
-	MOVES_BYTES(write),
-	MOVES_BYTES(writev),
-	MOVES_BYTES(pwrite64),
-	MOVES_BYTES(pwritev),
-	MOVES_BYTES(pwritev2),
-	MOVES_BYTES(sendfile),
-	MOVES_BYTES(splice),
+	READS_BYTES(read),
+	READS_BYTES(readv),
+	READS_BYTES(pread64),
+	READS_BYTES(preadv),
+	READS_BYTES(preadv2),
+	WRITES_BYTES(write),
+	WRITES_BYTES(writev),
+	WRITES_BYTES(pwrite64),
+	WRITES_BYTES(pwritev),
+	WRITES_BYTES(pwritev2),
+	WRITES_BYTES(sendfile),
+	READS_BYTES(splice),
 	WORKS_ON_FD(copy_file_range),
 	WORKS_ON_FD(fsync),
 	WORKS_ON_FD(fdatasync),
@@ -37,6 +39,9 @@ const struct syscall_info syscall_table[SYSCALLS_MAX] = {
 	WORKS(unlinkat),
 	WORKS(mkdirat),
 	WORKS(connect),
+	SLEEPS(nanosleep),
+	SLEEPS(clock_nanosleep),
+	SLEEPS(restart_syscall),
 	NAMED(openat),
 	NAMED(close),
 	NAMED(statx),

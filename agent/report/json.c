@@ -60,7 +60,8 @@ struct json_object *json_ending(const struct drain_report *report)
 	json_object_object_add(object, "holder",
 			       report->holder ? json_object_new_int(report->holder) : NULL);
 	remark_set(object, "gate_leak", report->gate_leak);
-	remark_set(object, "unannounced", report->unannounced);
+	remark_set(object, "unannounced", report->warnings[WARNING_UNANNOUNCED]);
+	remark_set(object, "consumer_warning", report->warnings[WARNING_CONSUMER]);
 	remark_set(object, "hint", hint_phrase(report));
 	return object;
 }

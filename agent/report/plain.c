@@ -93,8 +93,9 @@ char *plain_ending(const struct drain_report *report)
 	write_unverified(page, &report->seen);
 	if (*report->gate_leak.text)
 		line(page, "  warning:    %s", report->gate_leak.text);
-	if (*report->unannounced.text)
-		line(page, "  warning:    %s", report->unannounced.text);
+	for (int warning = 0; warning < WARNINGS; warning++)
+		if (*report->warnings[warning].text)
+			line(page, "  warning:    %s", report->warnings[warning].text);
 	if (report->timed_out && *hint_phrase(report).text)
 		line(page, "  hint:       %s", hint_phrase(report).text);
 	fclose(page);

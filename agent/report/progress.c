@@ -47,6 +47,8 @@ static void write_progress(FILE *line, const struct drain_report *report)
 			signal_name(report->signal).text);
 	else if (report->seen.blocker_count || report->seen.incomplete)
 		fputs(work_phrase(&report->seen).text, line);
+	else if (report->last_job.count)
+		fprintf(line, "settling, after %s", blocker_who(&report->last_job).text);
 	else if (report->min_wait_left_ns)
 		fprintf(line, "nothing in flight, %s more of --min-wait",
 			duration_phrase(report->min_wait_left_ns).text);
@@ -75,8 +77,8 @@ char *plain_event(enum drain_event event, const struct drain_report *report)
 		write_started(line, report);
 	else if (event == EVENT_GATE_LEAKS)
 		fprintf(line, "warning: %s", report->gate_leak.text);
-	else if (event == EVENT_UNANNOUNCED)
-		fprintf(line, "warning: %s", report->unannounced.text);
+	else if (event == EVENT_WARNING)
+		fprintf(line, "warning: %s", report->warnings[report->warning].text);
 	else if (event == EVENT_NO_PAUSE)
 		fprintf(line, "hint: %s", hint_phrase(report).text);
 	else if (event == EVENT_SIGNALLED)

@@ -30,6 +30,13 @@ static const struct {
 	[WORK_SYSCALL] = { "syscall", "syscall" },
 	[WORK_UNVERIFIED] = { "unverified", "unverified connection" },
 	[WORK_STREAM] = { "stream", "stream" },
+	[WORK_CPU] = { "cpu", "busy process" },
+	[WORK_WRITE] = { "write", "file write" },
+	[WORK_CHILD] = { "child", "child process" },
+	[WORK_UPSTREAM] = { "upstream", "outbound request" },
+	[WORK_SLEEP] = { "sleep", "sleeper" },
+	[WORK_BUSY_FILE] = { "busy-file", "busy file" },
+	[WORK_CONSUMER] = { "consumer", "broker connection" },
 };
 
 const char *blocker_kind(const struct found_work *work)
@@ -59,6 +66,13 @@ static struct phrase call_phrase(const struct found_work *work)
 	return nr < 0 ? phrase("uninterruptible sleep") : phrase("syscall %d", nr);
 }
 
+static bool work_is_named_by_thread(const struct found_work *work)
+{
+	return work->kind == WORK_CPU || work->kind == WORK_WRITE || work->kind == WORK_CHILD ||
+	       work->kind == WORK_UPSTREAM || work->kind == WORK_SLEEP ||
+	       work->kind == WORK_CONSUMER;
+}
+
 struct phrase blocker_who(const struct found_work *work)
 {
 	int name_bytes = sizeof(work->name);
@@ -66,6 +80,12 @@ struct phrase blocker_who(const struct found_work *work)
 	if (work->kind == WORK_SYSCALL)
 		return phrase("%.*s[%u] in %s", (int)sizeof(work->comm), work->comm, work->pid,
 			      call_phrase(work).text);
+	if (work->kind == WORK_BUSY_FILE)
+		return phrase("%.*s", name_bytes, work->name);
+	if (work_is_named_by_thread(work))
+		return phrase("%.*s[%u] %.*s%s%s", (int)sizeof(work->comm), work->comm, work->pid,
+			      name_bytes, work->name, work->peer.port ? " " : "",
+			      work->peer.port ? endpoint_phrase(&work->peer).text : "");
 	if (work->kind == WORK_UPLOAD)
 		return phrase(":%u -> %s", work->local.port, endpoint_phrase(&work->peer).text);
 	if (work->peer.port)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "side.h"
+#include "tls.h"
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 #define HTTP2_PREFACE_BYTES (sizeof(HTTP2_PREFACE) - 1)
@@ -70,8 +71,9 @@ static inline bool is_bare_control_size(__u32 bytes)
 /* The same, perhaps in a record of TLS 1.3 or 1.2. A third of all short messages pass for that. */
 static inline bool is_http2_control_size(__u32 bytes)
 {
-	return is_bare_control_size(bytes) || is_bare_control_size(bytes - 22) ||
-	       is_bare_control_size(bytes - 29);
+	return is_bare_control_size(bytes) ||
+	       is_bare_control_size(bytes - TLS_1_3_OVERHEAD_BYTES) ||
+	       is_bare_control_size(bytes - TLS_1_2_OVERHEAD_BYTES);
 }
 
 struct talk;

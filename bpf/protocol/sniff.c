@@ -28,15 +28,6 @@ static __always_inline bool begins(const __u8 *bytes, const char *text, int leng
 
 #define BEGINS(bytes, literal) begins(bytes, literal, sizeof(literal) - 1)
 
-static __u32 big_endian(const __u8 *bytes, int count)
-{
-	__u32 value = 0;
-
-	for (int i = 0; i < count; i++)
-		value = value << 8 | bytes[i];
-	return value;
-}
-
 static bool begins_target(const __u8 *bytes)
 {
 	return BEGINS(bytes, " /") || BEGINS(bytes, " * ") || BEGINS(bytes, " http");

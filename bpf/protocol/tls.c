@@ -2,8 +2,6 @@
 /* From TLS 1.3 on, every record after the hellos claims to be data. Only size and order tell. */
 #include "talk.h"
 
-#define TLS_CHANGE_CIPHER 20
-#define TLS_DATA 23
 #define HEADER_BYTES 5
 
 #define FINISHED_1_2_BYTES_MAX 96

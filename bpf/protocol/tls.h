@@ -4,7 +4,11 @@
 
 #include "side.h"
 
+#define TLS_CHANGE_CIPHER 20
 #define TLS_HANDSHAKE 22
+#define TLS_DATA 23
+#define TLS_1_3_OVERHEAD_BYTES 22
+#define TLS_1_2_OVERHEAD_BYTES 29
 #define TLS_MAJOR_VERSION 3
 
 struct record_reader {

@@ -51,3 +51,12 @@ static inline int hex_value(__u8 byte)
 		return byte - '0';
 	return is_between(byte | 0x20, 'a', 'f') ? (byte | 0x20) - 'a' + 10 : -1;
 }
+
+static inline __u64 big_endian(const __u8 *bytes, int count)
+{
+	__u64 value = 0;
+
+	for (int i = 0; i < count; i++)
+		value = value << 8 | bytes[i];
+	return value;
+}

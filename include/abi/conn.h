@@ -20,7 +20,8 @@ struct conn {
 	bool guessed; /* answered_bytes comes from timestamps */
 	bool resumed; /* the service last spoke after a pause, with no new request */
 	bool replied;
-	bool unused[5];
+	bool ignored; /* held by a process that --ignore-comm names */
+	bool unused[4];
 };
 
 _Static_assert(sizeof(struct conn) == 88, "ABI");

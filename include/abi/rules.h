@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What --ignore-* and --protocol say about a target's traffic. Agent to kernel, in `rules`. */
+/* What --ignore-*, --protocol and --consumer say about a target. Agent to kernel, in `rules`. */
 #pragma once
 
-#include "abi/endpoint.h"
+#include "abi/evidence.h"
+#include "abi/intake.h"
 
 #define PORT_RULES_MAX 32
 #define PEER_RULES_MAX 16
+#define COMM_RULES_MAX 16
 
 #define SIEVE_WORDS 4
 #define SIEVE_BITS (SIEVE_WORDS * 64)
@@ -14,7 +16,7 @@
 
 enum treatment { TREAT_AUTO, TREAT_REQUEST_REPLY, TREAT_HTTP2, TREAT_STREAM, TREAT_IGNORE };
 
-static inline _Bool treatment_has_requests(enum treatment treatment)
+static inline bool treatment_has_requests(enum treatment treatment)
 {
 	return treatment != TREAT_STREAM && treatment != TREAT_IGNORE;
 }
@@ -28,6 +30,11 @@ struct port_rule {
 struct peer_rule {
 	struct endpoint at; /* port 0: any */
 	__be32 mask[4];
+};
+
+struct comm_rule {
+	__u64 text[2];
+	__u64 mask[2];
 };
 
 /*
@@ -48,8 +55,37 @@ struct rules {
 	__u32 peer_count;
 	struct port_rule ports[PORT_RULES_MAX]; /* the first that matches applies */
 	struct peer_rule peers[PEER_RULES_MAX];
+	struct comm_rule comms[COMM_RULES_MAX];
+	__u64 comm_count;
+	struct broker brokers[BROKERS_MAX]; /* up to the first without a mode */
 	struct sieve paths; /* a whole path ends with a space */
 	struct sieve agents;
 };
 
-_Static_assert(sizeof(struct rules) == 7192, "ABI");
+_Static_assert(sizeof(struct rules) == 8096, "ABI");
+
+static inline bool rules_ignore_peer(const struct rules *rules, const struct endpoint *peer)
+{
+	for (__u32 i = 0; i < PEER_RULES_MAX && i < rules->peer_count; i++) {
+		const struct peer_rule *rule = &rules->peers[i];
+		__u32 differs = 0;
+
+		for (int word = 0; word < 4; word++)
+			differs |= (rule->at.addr[word] ^ peer->addr[word]) & rule->mask[word];
+		if (!differs && (!rule->at.port || rule->at.port == peer->port))
+			return true;
+	}
+	return false;
+}
+
+static inline bool rules_ignore_comm(const struct rules *rules, const char comm[COMM_BYTES])
+{
+	__u64 text[2];
+
+	__builtin_memcpy(text, comm, sizeof(text));
+	for (__u32 i = 0; i < COMM_RULES_MAX && i < rules->comm_count; i++)
+		if (!(((text[0] ^ rules->comms[i].text[0]) & rules->comms[i].mask[0]) |
+		      ((text[1] ^ rules->comms[i].text[1]) & rules->comms[i].mask[1])))
+			return true;
+	return false;
+}

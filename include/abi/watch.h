@@ -2,7 +2,7 @@
 /* What the agent and the watch object share. A target is named by its cgroup id. */
 #pragma once
 
-#include "abi/endpoint.h"
+#include "abi/evidence.h"
 #include "abi/gate.h"
 
 #define TARGETS_MAX 4096
@@ -21,6 +21,13 @@ enum work_kind {
 	WORK_SYSCALL,
 	WORK_UNVERIFIED, /* under orders.unverified_holds or orders.presume_ns */
 	WORK_STREAM, /* a WebSocket or an event stream that carries data */
+	WORK_CPU,
+	WORK_WRITE, /* to a file, since the last look */
+	WORK_CHILD,
+	WORK_UPSTREAM, /* an outbound request that awaits its reply */
+	WORK_SLEEP,
+	WORK_BUSY_FILE,
+	WORK_CONSUMER,
 	WORK_KINDS
 };
 
@@ -31,7 +38,9 @@ enum syscall_class {
 	SYSCALL_PARKED,
 	SYSCALL_WORKS,
 	SYSCALL_WORKS_ON_FD, /* always work; the first argument names the file */
-	SYSCALL_MOVES_BYTES, /* work if the first argument is a stored file */
+	SYSCALL_READS_BYTES, /* work if the first argument is a stored file */
+	SYSCALL_WRITES_BYTES, /* likewise */
+	SYSCALL_SLEEPS,
 };
 
 /* Agent to kernel, in the `targets` map. */
@@ -59,7 +68,6 @@ struct counts {
 	__u32 processes;
 	__u32 lost; /* sockets that could not be given state */
 	__u32 streams; /* whether they hold the drain or not */
-	__u32 unused;
 };
 
 /* Kernel to agent, in the `tallies` map. Each look counts from zero, so nothing can drift. */
@@ -71,16 +79,6 @@ struct tally {
 	__u32 repeating_port;
 	__u64 look; /* that `counts` belong to */
 	struct counts counts;
-};
-
-struct found_process {
-	__u32 pid;
-};
-
-/* A descriptor that leads to a socket. */
-struct found_fd {
-	__u32 pid;
-	__u32 fd;
 };
 
 /* A network namespace in which the target serves. */
@@ -122,11 +120,13 @@ struct found_work {
 	struct endpoint peer;
 	struct endpoint local; /* port 0: not TCP */
 	char comm[16];
-	char name[112]; /* the file or the Unix address */
+	char name[112]; /* the file, the Unix address, or words to follow `comm` */
 };
 
 enum finding_type {
-	FOUND_PROCESS,
+	FOUND_THREAD,
+	FOUND_SERVER, /* a process that holds a listener */
+	FOUND_OUTBOUND,
 	FOUND_NETNS,
 	FOUND_ORIGIN,
 	FOUND_ROUTE,
@@ -141,7 +141,9 @@ struct finding {
 	__u64 target; /* 0: somebody else's listener that may share a port */
 	__u64 type;
 	union {
-		struct found_process process;
+		struct found_thread thread;
+		struct found_fd server;
+		struct found_outbound outbound;
 		struct found_netns netns;
 		struct found_origin origin;
 		struct found_route route;
@@ -152,5 +154,5 @@ struct finding {
 };
 
 _Static_assert(sizeof(struct orders) == 64, "ABI");
-_Static_assert(sizeof(struct tally) == 112, "ABI");
+_Static_assert(sizeof(struct tally) == 136, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

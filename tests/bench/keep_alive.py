@@ -1,5 +1,6 @@
 """Failed requests and time to stop, under 32 busy keep-alive clients. See docs/figures.md."""
 import random
+import statistics
 import subprocess
 import sys
 import time
@@ -64,7 +65,7 @@ for name, server in SERVERS.items():
           f"| {spread(seen['signal'])} | {over['signal']} | {spread(seen['exit'])} | {over['exit']} "
           f"| {spread(own_exits)} | {spread(failures)} |", flush=True)
     # No stop can be quicker than the server's own exit. The row shows the miss all the same.
-    judged = "signal" if min(own_exits) >= SLACK_MS else "exit"
+    judged = "signal" if statistics.median(own_exits) >= SLACK_MS else "exit"
     if any(seen["failed"]) or any(seen["unanswered"]) or over[judged]:
         missed.append(name)
 sys.exit(f"A request failed, or a drain took too long: {', '.join(missed)}" if missed else 0)

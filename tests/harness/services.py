@@ -229,9 +229,9 @@ def start_gunicorn_on(box, listener, through=()):
     start(box, [*through, *command], pass_fds=[listener.fileno()])
 
 
-def start_python(box, code, *args):
+def start_python(box, code, *args, through=(), cgroup=None):
     """Returns once it has printed a line."""
-    process = box.spawn([PYTHON, "-u", "-S", "-c", code, *args],
+    process = box.spawn([*through, PYTHON, "-u", "-S", "-c", code, *args], cgroup,
                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdout.readline(), "the program ended early"
     return process

@@ -106,6 +106,16 @@ TEST(peers_take_networks_and_ports)
 	assert_true(rules.peers[3].at.port == 5 && endpoint_is_v4(&rules.peers[3].at));
 }
 
+TEST(names_match_as_the_kernel_cuts_them)
+{
+	assert_int_equal(given(OPTION_IGNORE_COMM, "/usr/bin/prometheus-node-exporter, G1 *,sh"),
+			 0);
+	assert_true(rules_ignore_comm(&rules, "prometheus-node"));
+	assert_true(rules_ignore_comm(&rules, (char[COMM_BYTES]){ "G1 Refine#0" }));
+	assert_true(rules_ignore_comm(&rules, (char[COMM_BYTES]){ "sh" }));
+	assert_false(rules_ignore_comm(&rules, (char[COMM_BYTES]){ "shred" }));
+}
+
 TEST(what_could_never_match_is_refused_with_the_cause)
 {
 	static const struct {
@@ -125,6 +135,14 @@ TEST(what_could_never_match_is_refused_with_the_cause)
 		{ OPTION_IGNORE_PATH, "/sant\xc3\xa9", "percent-encoded" },
 		{ OPTION_IGNORE_AGENT, "*", "a piece" },
 		{ OPTION_IGNORE_AGENT, "curl,wget", "repeat the option" },
+		{ OPTION_IGNORE_COMM, "*", "ps -o comm" },
+		{ OPTION_CONSUMER, "10.0.0.7:6379", "=pull" },
+		{ OPTION_CONSUMER, "10.0.0.7=pull", "ADDR:PORT" },
+		{ OPTION_CONSUMER, "redis:6379=pull", "not looked up" },
+		{ OPTION_CONSUMER, "[::1]:1=pull,localhost:1=push", "cannot both" },
+		{ OPTION_CPU_THRESHOLD, "0,5", "share of one core" },
+		{ OPTION_CPU_THRESHOLD, "nan", "share of one core" },
+		{ OPTION_BUSY_FILE, " ", "give a path" },
 		{ OPTION_PROTOCOL, "443=grpc", "choose auto" },
 	};
 
@@ -164,6 +182,7 @@ int main(void)
 		cmocka_unit_test_setup(
 			ports_are_ordered_by_precedence_whatever_the_order_of_the_flags, reset),
 		cmocka_unit_test_setup(peers_take_networks_and_ports, reset),
+		cmocka_unit_test_setup(names_match_as_the_kernel_cuts_them, reset),
 		cmocka_unit_test_setup(what_could_never_match_is_refused_with_the_cause, reset),
 		cmocka_unit_test_setup(each_limit_is_reached_and_then_named, reset),
 	};

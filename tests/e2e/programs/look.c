@@ -21,7 +21,8 @@ int main(int argc, char **argv)
 	(void)argc;
 	if (args_parse(&call, VERB_STATUS, argv + 1) || cgroup_open(&group, call.options.cgroup) ||
 	    observer_open(&observer, OBSERVER_FOLLOWS) ||
-	    watch_open(&watch, observer, &group, &call.options) || watch_follow(watch)) {
+	    watch_open(&watch, observer, &group, &call.options) || watch_follow(watch) ||
+	    watch_note_writes(watch, true)) {
 		log_error("%s", failure_text());
 		return EXIT_FAILURE;
 	}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The gate between a queue consumer and its broker. It vanishes with the agent. */
+#pragma once
+
+#include "kernel/observer.h"
+
+struct intake;
+
+/* Closes it on the brokers in the watch's rules. `watch` must outlive it. */
+int intake_new(struct intake **made, struct watch *watch);
+/* Opens it, once no dead worker's fetch is left behind it. */
+void intake_free(struct intake **freed);
+
+bool intake_fits(const struct intake *intake, const struct rules *rules);
+void intake_set(struct intake *intake, enum intake_phase phase);
+
+/*
+ * Looks at the watch with what the gate knows, and destroys each socket that has a fetch held and
+ * no owner: it would take a message that nobody reads. Once stopping, it destroys those with an
+ * owner too, who would otherwise wait for ever.
+ */
+int intake_look(struct intake *intake);
+
+/* Half-closes the connections that the latest look found waiting in a fetch. */
+int intake_end_fetches(const struct intake *intake);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <string.h>
+#include <sys/param.h>
+
+#include "policy/jobs_private.h"
+
+void evidence_clear(struct evidence *evidence)
+{
+	evidence->threads.count = 0;
+	evidence->writes.count = 0;
+	evidence->outbound.count = 0;
+	evidence->servers.count = 0;
+}
+
+void evidence_free(struct evidence *evidence)
+{
+	vector_free(&evidence->threads);
+	vector_free(&evidence->writes);
+	vector_free(&evidence->outbound);
+	ids_free(&evidence->servers);
+}
+
+void jobs_free(struct jobs *jobs)
+{
+	ids_free(&jobs->bystanders);
+	vector_free(&jobs->intakes);
+	vector_free(&jobs->processes);
+	vector_free(&jobs->outbound);
+	vector_free(&jobs->idle_fetches);
+}
+
+struct found_work work_of(enum work_kind kind, __u32 pid, const char *comm, uint64_t age_ns,
+			  const char *detail)
+{
+	struct found_work work = { .kind = kind, .count = 1, .pid = pid, .age_ns = age_ns };
+
+	memcpy(work.comm, comm, strnlen(comm, sizeof(work.comm)));
+	memcpy(work.name, detail, strnlen(detail, sizeof(work.name)));
+	return work;
+}
+
+void hearing_note(struct hearing *hearing, const struct found_work *work, bool holds)
+{
+	if (holds)
+		snapshot_count(hearing->seen, work);
+	else
+		snapshot_add_loose(hearing->seen, work);
+}
+
+/* Not a sampled call or a guess: a shell that only sleeps is caught in vfork now and then. */
+static bool snapshot_shows_work(const struct snapshot *seen)
+{
+	const __u32 *work = seen->counts.work;
+
+	return snapshot_requests(seen) || work[WORK_UPLOAD] || work[WORK_CPU] || work[WORK_WRITE] ||
+	       work[WORK_UPSTREAM];
+}
+
+void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snapshot *seen)
+{
+	struct hearing hearing = {
+		jobs, evidence, seen, {}, seen->taken_ns, snapshot_requests(seen)
+	};
+
+	processes_gather(&hearing);
+	processes_weigh_cpu(&hearing);
+	files_weigh(&hearing);
+	upstreams_weigh(&hearing);
+	consumers_weigh(&hearing);
+
+	jobs->worked_ns = MAX(jobs->worked_ns, MAX(jobs->rule.asked_ns, seen->active_ns));
+	if (snapshot_shows_work(seen))
+		jobs->worked_ns = hearing.now_ns;
+	if (!hearing.has_requests)
+		processes_weigh_idlers(&hearing,
+				       time_after(jobs->worked_ns, jobs->rule.max_sleep_ns));
+
+	vector_free(&jobs->processes);
+	jobs->processes = hearing.processes;
+	jobs->looked_ns = hearing.now_ns;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Work that no request shows. The census brings evidence; what it means depends on earlier looks,
+ * which `struct jobs` remembers. Nothing here does I/O or has a clock.
+ */
+#pragma once
+
+#include "abi/intake.h"
+#include "abi/rules.h"
+#include "base/memory.h"
+#include "policy/snapshot.h"
+
+struct job_rule {
+	const struct rules *rules;
+	uint64_t asked_ns;
+	uint64_t max_sleep_ns;
+	uint64_t presume_ns;
+	uint64_t cpu_window_ns;
+	double cpu_share; /* of one core */
+};
+
+/* What the intake gate knows of one connection. */
+struct intake_note {
+	uint64_t cookie;
+	struct intake_state state;
+};
+
+struct intake_notes VECTOR(struct intake_note);
+
+/* One look's. */
+struct evidence {
+	struct VECTOR(struct found_thread) threads;
+	struct VECTOR(struct found_write) writes;
+	struct VECTOR(struct found_outbound) outbound;
+	struct ids servers; /* processes that hold a listener */
+};
+
+struct process_view {
+	__u32 pid;
+	__u32 parent;
+	uint64_t start_ns;
+	uint64_t cpu_ns;
+	uint64_t stdio[2];
+	char comm[COMM_BYTES];
+	bool is_ignored;
+	bool serves;
+	bool has_executed;
+	bool has_child;
+	bool is_accounted_for; /* by its own sleep or work, or it is exiting */
+
+	uint64_t cpu_level_ns; /* about what it has used in the last window */
+	uint64_t cpu_since_ns;
+};
+
+struct process_views VECTOR(struct process_view);
+
+struct outbound_view {
+	uint64_t inode;
+	uint64_t sent_bytes;
+	uint64_t received_bytes;
+	uint64_t unsent_since_ns;
+	bool has_paused; /* after speaking, with no reply */
+	bool is_one_way;
+};
+
+struct outbound_views VECTOR(struct outbound_view);
+
+/* Zeroed, it has seen nothing. */
+struct jobs {
+	struct job_rule rule;
+	struct ids bystanders; /* our callers, who are not work */
+	struct intake_notes intakes; /* from just before the look */
+
+	uint64_t looked_ns;
+	uint64_t worked_ns; /* the sleeping allowance runs from here */
+
+	struct process_views processes; /* by pid */
+	struct outbound_views outbound; /* by inode */
+	struct VECTOR(struct found_outbound) idle_fetches; /* at the latest look: see consumers.c */
+};
+
+void evidence_clear(struct evidence *evidence);
+void evidence_free(struct evidence *evidence);
+void jobs_free(struct jobs *jobs);
+
+/* Adds what holds the drain to `seen`, which has the requests already. */
+void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snapshot *seen);
+
+enum intake_mode rules_broker_mode(const struct rules *rules, const struct endpoint *peer);

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Keeps new messages from a queue consumer, by dropping segments that TCP will send again.
+ *
+ * A broker that pushes is kept from delivering; it requeues what was never acknowledged. One that
+ * is pulled from forgets a message as it replies, so there it is the fetch that must not get
+ * through.
+ */
+#include "protocol/brokers.h"
+#include "segment.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct broker brokers[BROKERS_MAX];
+
+__u32 phase;
+bool overflowed;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, INTAKES_MAX);
+	__type(key, __u64);
+	__type(value, struct intake_state);
+} intakes SEC(".maps");
+
+__noinline int broker_mode(const struct endpoint *peer)
+{
+	for (int i = 0; peer && i < BROKERS_MAX && brokers[i].mode; i++) {
+		__u32 differs = brokers[i].at.port ^ peer->port;
+
+		for (int word = 0; word < 4; word++)
+			differs |= brokers[i].at.addr[word] ^ peer->addr[word];
+		if (!differs)
+			return (int)brokers[i].mode;
+	}
+	return INTAKE_NONE;
+}
+
+static __noinline struct intake_state *state_get(struct __sk_buff *skb, enum intake_mode mode,
+						 const struct endpoint *local,
+						 const struct endpoint *peer)
+{
+	struct intake_state fresh = { .local = *local, .peer = *peer, .mode = mode };
+	__u64 cookie = bpf_get_socket_cookie(skb);
+	struct intake_state *state = bpf_map_lookup_elem(&intakes, &cookie);
+
+	if (state)
+		return state;
+	bpf_map_update_elem(&intakes, &cookie, &fresh, BPF_NOEXIST);
+	state = bpf_map_lookup_elem(&intakes, &cookie);
+	overflowed |= !state;
+	return state;
+}
+
+/* In a short segment the tail begins with some of the headers. */
+static bool remark_read(struct __sk_buff *skb, __u32 bytes, struct remark *remark)
+{
+	remark->bytes = bytes;
+	return !bpf_skb_load_bytes(skb, skb->len - bytes, remark->head,
+				   copy_size(bytes, REMARK_HEAD_BYTES)) &&
+	       !bpf_skb_load_bytes(skb, skb->len - AMQP_ACK_BYTES, remark->tail, AMQP_ACK_BYTES);
+}
+
+static bool pull_lets_out(struct intake_state *state, const struct remark *remark)
+{
+	enum meaning meaning = pull_consumer_says(remark);
+
+	if (meaning == MEANS_FETCH && !state->holds_fetch) {
+		state->holds_fetch = true;
+		state->held_bytes = remark->bytes;
+	}
+	/* What the seal has caught may be a fetch that we do not know, and the worker is dying. */
+	state->holds = state->holds_fetch || phase == INTAKE_SEALED ||
+		       (phase == INTAKE_STOPPING && state->holds);
+	if (state->holds)
+		return false;
+	state->has_spoken = true;
+	if (meaning != MEANS_HEARTBEAT)
+		state->worked_ns = bpf_ktime_get_ns();
+	return true;
+}
+
+/* A job that waits for a reply would stall behind the gate, so a question opens it. */
+static void push_note_word(struct intake_state *state, struct remark *remark)
+{
+	enum meaning meaning = push_consumer_says(remark);
+
+	if (meaning == MEANS_HEARTBEAT)
+		return;
+	state->worked_ns = bpf_ktime_get_ns();
+	state->asks = meaning != MEANS_DONE;
+	state->has_acknowledged |= meaning == MEANS_DONE;
+	if (remark->tag.number && (remark->tag.channel != state->acknowledged.channel ||
+				   remark->tag.number > state->acknowledged.number))
+		state->acknowledged = remark->tag;
+}
+
+static bool push_lets_in(struct intake_state *state, struct remark *remark, __u32 ack)
+{
+	enum meaning meaning = push_broker_says(remark);
+
+	if (meaning == MEANS_HEARTBEAT && !state->holds)
+		return true;
+	/* It answers a question that we missed, and is stuck behind a delivery. */
+	state->asks |= meaning == MEANS_REPLY && state->holds;
+	if (phase != INTAKE_SEALED && (state->asks || meaning == MEANS_REPLY)) {
+		state->holds = false;
+		state->worked_ns = bpf_ktime_get_ns();
+		return true;
+	}
+	if (!state->holds) {
+		state->withheld = remark->tag;
+		state->withheld_ns = bpf_ktime_get_ns();
+	}
+	state->holds = true;
+	state->dropped_ack = ack;
+	return false;
+}
+
+static __always_inline bool segment_passes(struct __sk_buff *skb, bool is_inbound)
+{
+	struct bpf_sock *sk = packet_sock(skb);
+	struct bpf_tcp_sock *tp = sk ? bpf_tcp_sock(sk) : NULL;
+	const struct endpoint *local, *peer;
+	struct segment segment = {};
+	struct remark remark = {};
+	struct intake_state *state;
+	enum intake_mode mode;
+
+	if (!tp || !segment_parse(skb, 0, &segment) || !segment.payload_bytes)
+		return true;
+	local = is_inbound ? &segment.dest : &segment.source;
+	peer = is_inbound ? &segment.source : &segment.dest;
+	mode = broker_mode(peer);
+	/* A retransmission has got through before. */
+	if (!mode || seq_distance(is_inbound ? tp->rcv_nxt : tp->snd_nxt,
+				  segment.seq + segment.payload_bytes) <= 0)
+		return true;
+	state = state_get(skb, mode, local, peer);
+	if (!state || !remark_read(skb, segment.payload_bytes, &remark))
+		return true;
+
+	if (mode == INTAKE_PULL)
+		return is_inbound || pull_lets_out(state, &remark);
+	if (is_inbound)
+		return push_lets_in(state, &remark, segment.ack);
+	push_note_word(state, &remark);
+	return true;
+}
+
+SEC("cgroup_skb/ingress")
+int intake_in(struct __sk_buff *skb)
+{
+	return packet_verdict(segment_passes(skb, true));
+}
+
+SEC("cgroup_skb/egress")
+int intake_out(struct __sk_buff *skb)
+{
+	return packet_verdict(segment_passes(skb, false));
+}

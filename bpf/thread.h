@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a thread is doing, from its saved registers and its stack. */
+#pragma once
+
+#include <linux/magic.h>
+
+#include "census.h"
+
+/* From the top of the stack to the frame of hrtimer_nanosleep(), with room to spare. */
+#define SLEEPER_SEARCH_WORDS 96
+#define HRTIMER_BASES_BYTES 2048
+
+/* By syscall number. The agent fills it, since its libc knows this architecture's numbers. */
+extern const volatile __u8 syscall_classes[SYSCALLS_MAX];
+
+/* -1 in user code, in a fault, and in a 32-bit call, whose numbers differ. */
+static __always_inline long task_syscall(struct task_struct *task, __u32 *first_arg)
+{
+	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+
+	/* An io_uring worker's registers are a copy of its creator's. */
+	if (task->flags & PF_IO_WORKER)
+		return -1;
+#if defined(__TARGET_ARCH_x86)
+	const __u32 ts_compat = 0x0002;
+
+	*first_arg = regs->di;
+	return task->thread_info.status & ts_compat ? -1 : (long)regs->orig_ax;
+#elif defined(__TARGET_ARCH_arm64)
+	const unsigned long tif_32bit = 1UL << 22;
+
+	*first_arg = regs->orig_x0;
+	return task->thread_info.flags & tif_32bit ? -1 : regs->syscallno;
+#endif
+}
+
+static __always_inline __u64 *task_stack_top(struct task_struct *task)
+{
+#if defined(__TARGET_ARCH_x86)
+	return (__u64 *)task->thread.sp;
+#elif defined(__TARGET_ARCH_arm64)
+	return (__u64 *)task->thread.cpu_context.sp;
+#endif
+}
+
+/* Not inlined: the verifier of Linux 6.1 loses the bound if the number is spilled. */
+static __noinline enum syscall_class syscall_class(unsigned long nr)
+{
+	return nr < SYSCALLS_MAX ? syscall_classes[nr] : SYSCALL_PARKED;
+}
+
+static __always_inline struct file *task_file(struct task_struct *task, __u32 fd)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (fd < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
+	return file;
+}
+
+static __always_inline bool inode_is_stored(struct inode *inode)
+{
+	unsigned int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+
+	/* These pass for regular files, yet a read of kmsg, trace_pipe or an eventfd just waits. */
+	switch (BPF_CORE_READ(inode, i_sb, s_magic)) {
+	case PROC_SUPER_MAGIC:
+	case TRACEFS_MAGIC:
+	case DEBUGFS_MAGIC:
+	case ANON_INODE_FS_MAGIC:
+		return false;
+	default:
+		return type == S_IFREG || type == S_IFBLK;
+	}
+}
+
+static __always_inline __u64 file_id(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	return BPF_CORE_READ(inode, i_ino) ^ (__u64)BPF_CORE_READ(inode, i_sb, s_dev) << 32;
+}
+
+static __always_inline void file_describe(struct file *file, struct found_file *found)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+
+	found->id = file_id(file);
+	bpf_probe_read_kernel_str(found->name, sizeof(found->name),
+				  BPF_CORE_READ(dentry, d_name.name));
+	bpf_probe_read_kernel_str(found->directory, sizeof(found->directory),
+				  BPF_CORE_READ(dentry, d_parent, d_name.name));
+}
+
+struct sleeper_search {
+	__u64 *top;
+	__u64 task;
+	__u64 wakes_ns;
+};
+
+static long sleeper_try(__u64 index, struct sleeper_search *search)
+{
+	struct hrtimer_sleeper *sleeper =
+		(void *)(search->top + index) - bpf_core_field_offset(struct hrtimer_sleeper, task);
+	struct hrtimer_clock_base *base;
+
+	if ((__u64)BPF_CORE_READ(sleeper, task) != search->task)
+		return 0;
+	/* The task's address is also on the stack as a saved register. A real base is in its CPU's.
+	 */
+	base = BPF_CORE_READ(sleeper, timer.base);
+	if (!base || (__u64)base - (__u64)BPF_CORE_READ(base, cpu_base) >= HRTIMER_BASES_BYTES)
+		return 0;
+	search->wakes_ns = BPF_CORE_READ(sleeper, timer._softexpires) - BPF_CORE_READ(base, offset);
+	return 1;
+}
+
+/*
+ * Only the timer on its stack knows: a call's argument is in user memory and may be relative to a
+ * start that nobody noted. 0 if there is none.
+ */
+static __always_inline __u64 task_sleep_left_ns(struct task_struct *task)
+{
+	struct sleeper_search search = { task_stack_top(task), (__u64)task, 0 };
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	bpf_loop(SLEEPER_SEARCH_WORDS, sleeper_try, &search, 0);
+	return search.wakes_ns > now_ns ? search.wakes_ns - now_ns : 0;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the agent and the intake object share. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "abi/endpoint.h"
+
+#define BROKERS_MAX 16
+#define INTAKES_MAX 4096
+
+enum intake_mode { INTAKE_NONE, INTAKE_PUSH, INTAKE_PULL };
+
+enum intake_phase {
+	INTAKE_GATED,
+	INTAKE_SEALED, /* between the last look and the signal: nothing that could bring a message
+			*/
+	INTAKE_STOPPING,
+};
+
+struct broker {
+	struct endpoint at;
+	__u32 mode;
+};
+
+/* The broker's number for a delivery. */
+struct delivery_tag {
+	__u64 number; /* 0: not known */
+	__u64 channel;
+};
+
+/* One connection to a broker that has carried data during the drain, by socket cookie. */
+struct intake_state {
+	__u64 worked_ns; /* when anything but a heartbeat last passed */
+	__u64 withheld_ns;
+	struct endpoint local;
+	struct endpoint peer;
+	__u32 mode;
+	bool holds; /* push: a segment from the broker; pull: one to it */
+
+	bool holds_fetch;
+	bool has_spoken;
+	bool unused;
+	__u32 held_bytes; /* of the fetch */
+
+	__u32 dropped_ack;
+	bool asks; /* the service's last word may need a reply, so the gate stands open */
+	bool has_acknowledged;
+	struct delivery_tag acknowledged; /* the highest */
+	struct delivery_tag withheld; /* the first */
+};
+
+_Static_assert(sizeof(struct intake_state) == 112, "ABI");

@@ -1,0 +1,111 @@
+"""--consumer ADDR:PORT=pull."""
+import random
+import time
+
+import pytest
+
+from harness.agent import Agent, drain
+from harness.brokers import Redis, journal
+from harness.patience import until
+from harness.services import start_python
+
+host_only = pytest.mark.host_only
+
+
+@pytest.fixture
+def queue(box):
+    return Redis(box)
+
+
+@pytest.mark.parametrize("variant", ["records", *(pytest.param(each, marks=host_only)
+                                                  for each in ("", "reliable", "graceful", "impatient"))])
+def test_full_queue_loses_nothing(box, queue, variant):
+    queue.post(2000)
+    queue.start_workers(2, variant=variant)
+    queue.await_jobs(2)
+    time.sleep(random.Random(variant).random() / 4)
+    report = drain(box, "stop", *queue.option, settle="700ms" if variant == "impatient" else "100ms").exits(0).json
+    assert report["consumer_warning"] is None
+    assert queue.client.llen("results") == (len(journal(box, "end")) if variant == "records" else 0)
+    assert not queue.client.llen("taken") and queue.audit() == {}
+
+
+@host_only
+def test_control_sigterm_loses_the_message(box, queue):
+    queue.post(5)
+    queue.start_workers(longest_ms=60000)
+    until(lambda: journal(box, "begin"), "a job to begin")
+    box.processes[-1].terminate()
+    assert queue.audit() == {"cut": 1, "lost": 1}
+
+
+@host_only
+def test_it_is_never_on_by_default_and_a_waiting_worker_is_not_called_drained(box, queue):
+    queue.start_workers()
+    queue.await_waiting(1)
+    drain(box, "wait", "--timeout", "500ms", "--presume-busy", "0").exits(4)
+    drain(box, "wait", "--min-wait", "1min")
+    queue.post(2)
+    until(lambda: len(journal(box, "end")) == 2, "both jobs")
+
+
+@host_only
+def test_worker_that_is_already_waiting_finishes_what_comes_and_is_then_let_go(box, queue):
+    queue.start_workers(2)
+    queue.await_waiting(2)
+    stop = drain(box, "stop", *queue.option, "--min-wait", "1500ms").is_held_by("waiting for a message")
+    queue.post(1)
+    stop.exits(0)
+    queue.post(5)
+    assert journal(box, "end") == ["0"] and queue.audit() == {}
+
+
+@host_only
+@pytest.mark.parametrize("variant", ["", "impatient"])
+def test_consumption_goes_on_after_an_abort(box, queue, variant):
+    queue.post(8)
+    queue.start_workers(longest_ms=100, variant=variant)
+    stop = drain(box, "stop", *queue.option, "--min-wait", "1min").is_held_by("").is_held_by("")
+    queue.post(8)
+    stop.is_held_by("")
+    assert queue.client.llen("jobs") >= 8
+    stop.interrupt()
+    until(lambda: not queue.client.llen("jobs"), "the queue to empty")
+    until(lambda: len(journal(box, "end")) == 16, "every job")
+
+
+@host_only
+def test_job_stalled_behind_a_held_fetch_is_not_idle(box, queue):
+    worker = start_python(box, """if True:
+        import socket, sys
+        broker = socket.create_connection(("127.0.0.1", 6379))
+        print()
+        sys.stdin.readline()
+        broker.send(b"BLPOP jobs 0\\r\\n")
+        broker.send(b"SET result 1\\r\\n")
+        sys.stdin.read()""")
+    stop = drain(box, "stop", *queue.option, "--timeout", "2s", "--on-timeout", "abort")
+    worker.stdin.write(b"\n"), worker.stdin.flush()
+    assert "stalled behind its withheld fetch" in stop.exits(4).json["cut"][0]["who"]
+    assert queue.client.get("result") is None
+
+
+@host_only
+def test_fetch_that_cannot_be_recognised_ends_in_a_timeout(box, queue):
+    start_python(box, """if True:
+        import socket, threading
+        broker = socket.create_connection(("127.0.0.1", 6379))
+        print()
+        while True:
+            broker.send(b"EVAL \\"return redis.call('lpop', 'jobs')\\" 0\\r\\n")
+            broker.recv(99)
+            threading.Event().wait(0.5)""")
+    report = drain(box, "stop", *queue.option, "--timeout", "1500ms", "--presume-busy", "0").exits(3).json
+    assert report["timed_out"] and report["cut"][0]["kind"] == "consumer"
+
+
+@host_only
+def test_wrong_address_is_warned_of_and_a_gate_that_would_outlast_us_is_refused(box, nginx):
+    assert "no connection" in drain(box, "wait", *Redis.option).exits(0).json["consumer_warning"]
+    for words in (["suspend"], ["stop", "--on-timeout", "leave"]):
+        assert "--consumer" in Agent(box, *words, "--cgroup", box.target.path, *Redis.option).exits(2).stderr

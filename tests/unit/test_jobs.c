@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <netinet/tcp.h>
+
+#include "unit.h"
+
+#include "policy/jobs.h"
+
+#define HOUR_NS (3600 * SECOND_NS)
+#define ASKED_NS (24 * HOUR_NS)
+
+static struct rules rules;
+static struct jobs jobs;
+static struct evidence evidence;
+static struct snapshot seen;
+
+static int reset(void **state)
+{
+	(void)state;
+	jobs_free(&jobs);
+	evidence_free(&evidence);
+	rules = (struct rules){};
+	jobs = (struct jobs){ .rule = { &rules, ASKED_NS, 10 * SECOND_NS, 15 * SECOND_NS,
+					250 * MS_NS, 0.1 } };
+	return 0;
+}
+
+/* Valid until the next one is added. */
+static struct found_thread *process(__u32 pid, __u32 parent, const char *comm, uint64_t age_ns)
+{
+	struct found_thread thread = { .pid = pid,
+				       .tid = pid,
+				       .parent = parent,
+				       .has_executed = true,
+				       .start_ns = ASKED_NS - age_ns };
+
+	strcpy(thread.comm, comm);
+	vector_append(&evidence.threads, thread);
+	return &evidence.threads.items[evidence.threads.count - 1];
+}
+
+static __u32 look(uint64_t after_ms, enum work_kind kind)
+{
+	seen = (struct snapshot){ .taken_ns = ASKED_NS + after_ms * MS_NS };
+	jobs_judge(&jobs, &evidence, &seen);
+	return seen.counts.work[kind];
+}
+
+TEST(cpu_counts_when_it_is_sustained_and_no_longer_once_it_has_ended)
+{
+	struct found_thread *thread = process(1, 0, "app", HOUR_NS);
+
+	thread->cpu_ns = HOUR_NS;
+	assert_int_equal(look(0, WORK_CPU), 0);
+	thread->cpu_ns += 10 * MS_NS;
+	assert_int_equal(look(20, WORK_CPU), 0);
+	thread->cpu_ns += 20 * MS_NS;
+	assert_int_equal(look(40, WORK_CPU), 1);
+	assert_int_equal(look(60, WORK_CPU), 0);
+}
+
+TEST(a_steady_load_is_judged_by_its_share_however_often_it_is_looked_at)
+{
+	for (uint64_t gap_ms = 10; gap_ms <= 640; gap_ms *= 4) {
+		for (uint64_t percent = 8; percent <= 12; percent += 4) {
+			struct found_thread *thread = (reset(NULL), process(1, 0, "app", HOUR_NS));
+
+			for (uint64_t ms = 0; ms < 3000; ms += gap_ms) {
+				thread->cpu_ns = ms * MS_NS * percent / 100;
+				look(ms, WORK_CPU);
+			}
+			assert_int_equal(seen.counts.work[WORK_CPU], percent > 10);
+		}
+	}
+}
+
+TEST(the_sleeping_allowance_runs_from_the_last_work)
+{
+	struct found_thread *thread = process(1, 0, "app", HOUR_NS);
+
+	thread->sleep_left_ns = 3 * SECOND_NS;
+	assert_int_equal(look(6900, WORK_SLEEP), 1);
+	assert_int_equal(look(7100, WORK_SLEEP), 0);
+	assert_int_equal(seen.loose_count, 1);
+	vector_append(&evidence.writes,
+		      ((struct found_write){ .pid = 1, .file = { 5, "d", "out" } }));
+	assert_int_equal(look(7200, WORK_WRITE), 1);
+	evidence.writes.count = 0;
+	assert_int_equal(look(14000, WORK_SLEEP), 1);
+}
+
+TEST(a_child_is_a_job_only_if_its_birth_was_an_event)
+{
+	process(1, 0, "supervisor", 100 * SECOND_NS);
+	process(2, 1, "from-the-start", 100 * SECOND_NS);
+	process(3, 1, "supervisor", 5 * SECOND_NS)->has_executed = false;
+	process(4, 1, "restarted", 5 * SECOND_NS);
+	vector_append(&evidence.servers, 4);
+	process(5, 0, "old", 2 * HOUR_NS);
+	process(6, 5, "old-helper", HOUR_NS);
+	assert_int_equal(look(0, WORK_CHILD), 0);
+
+	process(7, 1, "sh", 5 * SECOND_NS);
+	process(8, 7, "convert", 5 * SECOND_NS);
+	assert_int_equal(look(100, WORK_CHILD), 1);
+	assert_int_equal(seen.blockers[0].pid, 8);
+	assert_int_equal(look(10100, WORK_CHILD), 0);
+}
+
+TEST(crons_sleep_is_never_a_job_and_its_children_always_are)
+{
+	process(1, 0, "cron", 5 * HOUR_NS)->sleep_left_ns = SECOND_NS;
+	assert_int_equal(look(0, WORK_SLEEP), 0);
+	process(2, 1, "sleep", 2 * HOUR_NS)->sleep_left_ns = HOUR_NS;
+	assert_int_equal(look(60000, WORK_CHILD), 1);
+	vector_append(&jobs.bystanders, 2);
+	assert_int_equal(look(60100, WORK_CHILD), 0);
+}
+
+TEST(logs_are_known_by_name_or_by_staying_on_stdout)
+{
+	static const struct found_file logs[] = { { 1, "d", "App.LOG" },
+						  { 2, "d", "error_log.1" },
+						  { 3, "log", "messages" },
+						  { 4, "d", "printed" } };
+	static const struct found_file others[] = { { 5, "d", "catalog" },
+						    { 6, "blog", "login.db" },
+						    { 7, "d", "redirected" } };
+	struct found_thread *thread = process(1, 0, "app", HOUR_NS);
+
+	thread->stdio[1] = 4;
+	look(0, WORK_WRITE);
+	thread->stdio[0] = 7;
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
+		vector_append(&evidence.writes, ((struct found_write){ .file = logs[i] }));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		vector_append(&evidence.writes, ((struct found_write){ .file = others[i] }));
+	assert_int_equal(look(100, WORK_WRITE), ARRAY_SIZE(others));
+}
+
+static struct found_outbound *broker_connection(enum intake_mode mode, __u32 pid)
+{
+	struct found_outbound out = { .cookie = pid,
+				      .through.pid = pid,
+				      .state = TCP_ESTABLISHED,
+				      .peer = endpoint_v4(1, 2) };
+
+	rules.brokers[0] = (struct broker){ out.peer, mode };
+	process(pid, 0, "worker", HOUR_NS);
+	vector_append(&evidence.outbound, out);
+	vector_append(&jobs.intakes, (struct intake_note){ .cookie = pid });
+	return &evidence.outbound.items[evidence.outbound.count - 1];
+}
+
+TEST(a_pulling_worker_is_done_when_it_asks_again_and_somebody_has_to)
+{
+	broker_connection(INTAKE_PULL, 1);
+	broker_connection(INTAKE_PULL, 2);
+	assert_int_equal(look(99000, WORK_CONSUMER), 2);
+	jobs.intakes.items[0].state.holds_fetch = true;
+	assert_int_equal(look(14000, WORK_CONSUMER), 1);
+	assert_int_equal(look(16000, WORK_CONSUMER), 0);
+	evidence.outbound.items[1].is_foreign = true;
+	assert_int_equal(look(16100, WORK_CONSUMER), 1);
+}
+
+TEST(a_pushed_consumer_is_done_when_it_has_acknowledged_all_before_the_withheld_one)
+{
+	struct intake_state *gate =
+		(broker_connection(INTAKE_PUSH, 1), &jobs.intakes.items[0].state);
+
+	*gate = (struct intake_state){ .holds = true,
+				       .has_acknowledged = true,
+				       .acknowledged = { 7, 1 },
+				       .withheld = { 9, 1 } };
+	assert_int_equal(look(0, WORK_CONSUMER), 1);
+	gate->acknowledged.number = 8;
+	assert_int_equal(look(100, WORK_CONSUMER), 0);
+	gate->asks = true;
+	assert_int_equal(look(999000, WORK_CONSUMER), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(
+			cpu_counts_when_it_is_sustained_and_no_longer_once_it_has_ended, reset),
+		cmocka_unit_test_setup(
+			a_steady_load_is_judged_by_its_share_however_often_it_is_looked_at, reset),
+		cmocka_unit_test_setup(the_sleeping_allowance_runs_from_the_last_work, reset),
+		cmocka_unit_test_setup(a_child_is_a_job_only_if_its_birth_was_an_event, reset),
+		cmocka_unit_test_setup(crons_sleep_is_never_a_job_and_its_children_always_are,
+				       reset),
+		cmocka_unit_test_setup(logs_are_known_by_name_or_by_staying_on_stdout, reset),
+		cmocka_unit_test_setup(
+			a_pulling_worker_is_done_when_it_asks_again_and_somebody_has_to, reset),
+		cmocka_unit_test_setup(
+			a_pushed_consumer_is_done_when_it_has_acknowledged_all_before_the_withheld_one,
+			reset),
+	};
+
+	return cmocka_run_group_tests_name("jobs", tests, NULL, NULL);
+}
