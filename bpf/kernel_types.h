@@ -168,10 +168,18 @@ struct task_struct {
 
 struct hrtimer_clock_base {
 	struct hrtimer_cpu_base *cpu_base;
+	unsigned int index;
 	__s64 offset;
 };
 
+struct hrtimer_cpu_base {
+	struct hrtimer_clock_base clock_base[1];
+};
+
 struct hrtimer {
+	struct {
+		__s64 expires;
+	} node;
 	__s64 _softexpires;
 	struct hrtimer_clock_base *base;
 };

@@ -8,7 +8,8 @@
 
 /* From the top of the stack to the frame of hrtimer_nanosleep(), with room to spare. */
 #define SLEEPER_SEARCH_WORDS 96
-#define HRTIMER_BASES_BYTES 2048
+
+#define TIMER_SLACK_MAX_NS 10000000000ULL
 
 /* By syscall number. The agent fills it, since its libc knows this architecture's numbers. */
 extern const volatile __u8 syscall_classes[SYSCALLS_MAX];
@@ -93,6 +94,15 @@ static __always_inline void file_describe(struct file *file, struct found_file *
 				  BPF_CORE_READ(dentry, d_parent, d_name.name));
 }
 
+static __always_inline bool is_timer_base(struct hrtimer_clock_base *base)
+{
+	void *first = (void *)BPF_CORE_READ(base, cpu_base) +
+		      bpf_core_field_offset(struct hrtimer_cpu_base, clock_base);
+
+	return base == first + (__u64)BPF_CORE_READ(base, index) *
+				       bpf_core_type_size(struct hrtimer_clock_base);
+}
+
 struct sleeper_search {
 	__u64 *top;
 	__u64 task;
@@ -104,15 +114,18 @@ static long sleeper_try(__u64 index, struct sleeper_search *search)
 	struct hrtimer_sleeper *sleeper =
 		(void *)(search->top + index) - bpf_core_field_offset(struct hrtimer_sleeper, task);
 	struct hrtimer_clock_base *base;
+	__u64 expires_ns;
 
 	if ((__u64)BPF_CORE_READ(sleeper, task) != search->task)
 		return 0;
-	/* The task's address is also on the stack as a saved register. A real base is in its CPU's.
-	 */
+	/* The task's address is also there as a saved register, so see that the rest is a timer. */
 	base = BPF_CORE_READ(sleeper, timer.base);
-	if (!base || (__u64)base - (__u64)BPF_CORE_READ(base, cpu_base) >= HRTIMER_BASES_BYTES)
+
+	expires_ns = BPF_CORE_READ(sleeper, timer._softexpires);
+	if (!is_timer_base(base) || (__s64)expires_ns <= 0 ||
+	    BPF_CORE_READ(sleeper, timer.node.expires) - expires_ns > TIMER_SLACK_MAX_NS)
 		return 0;
-	search->wakes_ns = BPF_CORE_READ(sleeper, timer._softexpires) - BPF_CORE_READ(base, offset);
+	search->wakes_ns = expires_ns - BPF_CORE_READ(base, offset);
 	return 1;
 }
 

@@ -36,17 +36,16 @@ static void job_remember(struct drain *drain, bool is_out_of_time)
 	struct drain_report *report = &drain->report;
 	struct snapshot *seen = &report->seen;
 	const struct found_work *job = snapshot_find_job(seen);
+	bool was_serving = snapshot_requests(seen) || seen->replies != drain->before_loss.replies;
 
-	if (snapshot_requests(seen) || seen->replies != drain->before_loss.replies) {
-		report->last_job.count = 0;
-	} else if (job) {
+	if (job) {
 		report->last_job = *job;
 		drain->last_job_ns = seen->taken_ns;
-	} else if (seen->taken_ns - drain->last_job_ns >= drain->judge.settle_ns) {
-		report->last_job.count = 0;
-	} else if (is_out_of_time && report->last_job.count) {
-		snapshot_count(seen, &report->last_job);
 	}
+	if (was_serving || seen->taken_ns - drain->last_job_ns > drain->judge.settle_ns)
+		report->last_job.count = 0;
+	if (is_out_of_time && !job && report->last_job.count)
+		snapshot_count(seen, &report->last_job);
 }
 
 static int look(struct drain *drain)

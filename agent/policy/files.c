@@ -75,5 +75,6 @@ void files_weigh(struct hearing *hearing)
 		if (thread->works)
 			thread_weigh_call(hearing, thread);
 	vector_each(write, &hearing->evidence->writes)
-		write_weigh(hearing, write);
+		if (!hearing->has_requests)
+			write_weigh(hearing, write);
 }

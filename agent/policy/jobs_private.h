@@ -12,7 +12,7 @@ struct hearing {
 	struct snapshot *seen;
 	struct process_views processes;
 	uint64_t now_ns;
-	/* While a request is in flight, whatever waits is taken to be waiting on its behalf. */
+	/* While a request is in flight, writing and waiting are taken to be on its behalf. */
 	bool has_requests;
 };
 

@@ -12,6 +12,9 @@
 /* ... and so is one that has been there for this long. */
 #define TRANSIENT_AGE_MAX_NS (600 * SECOND_NS)
 
+/* Beside a request, briefer computing is taken to be that request's. */
+#define WORTH_NAMING_NS SECOND_NS
+
 /* Go's monitor thread naps for up to 10 ms, and glibc never uses that call. */
 #define RUNTIME_NAP_NS (10 * MS_NS)
 
@@ -87,7 +90,8 @@ static void process_weigh_cpu(struct hearing *hearing, struct process_view *view
 	view->is_accounted_for = true;
 	work = work_of(WORK_CPU, view->pid, view->comm, hearing->now_ns - view->cpu_since_ns,
 		       phrase("at %.0f%% of a core", 100 * level_ns / MAX(window_ns, gap_ns)).text);
-	hearing_note(hearing, &work, true);
+	if (!hearing->has_requests || work.age_ns >= WORTH_NAMING_NS)
+		hearing_note(hearing, &work, true);
 }
 
 void processes_weigh_cpu(struct hearing *hearing)

@@ -30,6 +30,7 @@ def start_parent_and_child(box):
     return family
 
 
+@pytest.mark.host_only
 def test_timeout_forces_and_names_what_was_cut(box, nginx):
     slow, = hold(box)
     stop = drain(box, "stop", "--timeout", "1s", "--reason", "release 7").exits(3)
@@ -42,6 +43,7 @@ def test_timeout_forces_and_names_what_was_cut(box, nginx):
     assert slow.body() is None and box.target.is_empty()
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("gate", ["refuse", "open"])
 def test_timeout_can_leave_it_running_and_gated(box, nginx, gate):
     slow = hold(box)
@@ -143,6 +145,7 @@ def test_shell_alone_gets_the_chosen_signal(box):
     assert shell.wait() == 7
 
 
+@pytest.mark.host_only
 def test_stopped_process_is_continued_so_that_it_can_exit(box, nginx):
     nginx.send_signal(signal.SIGSTOP)
     assert drain(box, "stop").exits(0).json["killed"] == []
@@ -214,6 +217,7 @@ def test_stop_self_spares_itself_and_its_shell(box, nginx):
     until(box.target.is_empty, "the shell to go")
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("mode, outcome, code", [("force", "forced", 3), ("abort", "aborted", 4)])
 def test_response_that_is_still_trickling_at_the_timeout_is_not_drained(box, mode, outcome, code):
     start_python(box, f"""if True:

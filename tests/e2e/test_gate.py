@@ -59,6 +59,7 @@ def test_wait_never_signals_and_leaves_no_gate(box, nginx):
     Client().get()
 
 
+@pytest.mark.host_only
 def test_listener_opened_mid_drain_is_gated_too(box, nginx):
     hold(box)
     late = ("127.0.0.2", PORT)

@@ -56,6 +56,7 @@ def test_goaway_waits_for_a_frame_boundary(box):
     assert (box.target.path / "cgroup.freeze").read_text() == "0\n"
 
 
+@pytest.mark.host_only
 def test_connection_met_half_way_is_told_only_once_its_frames_are_proven(box):
     line = greeted(Puppet(box)).asks(request(1), request(3)).says(answer(3))
     stop = drain(box, "stop", "--min-wait", str(PATIENCE / 10))

@@ -72,7 +72,8 @@ def test_wait_ends_under_a_steady_stream_of_health_checks(box, nginx):
 def test_rules_of_a_stronger_caller_replace_those_of_the_drain_that_it_joins(box, nginx):
     services.hold(box)
     wait = drain(box, "wait").is_held_by("1 request")
-    drain(box, "stop", "--ignore-port", "1", "--ignore-port", str(PORT), "--ignore-port", "2").exits(0)
+    drain(box, "stop", "--ignore-port", "1", "--ignore-port", str(PORT), "--ignore-port", "2",
+          "--ignore-peer", "127.0.0.1:9000").exits(0)
     wait.exits(0)
 
 

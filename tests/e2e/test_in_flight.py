@@ -17,6 +17,7 @@ def kinds(seen):
     return [blocker["kind"] for blocker in seen["blockers"]]
 
 
+@pytest.mark.host_only
 def test_connections_that_never_spoke_are_idle_for_certain(box, nginx):
     silent = [connect() for _ in range(5)]
     status_settles(box, connections=len(silent), inflight=0, unverified=0)
@@ -30,6 +31,7 @@ def test_cold_guess_is_right_for_requests_that_follow_a_reply_at_once(box, nginx
     status_settles(box, requests=len(busy), connections=50, unverified=len(idle))
 
 
+@pytest.mark.host_only
 def test_hooks_replace_the_guess_and_unverified_can_hold(box, nginx):
     client = Client().get()
     stop = drain(box, "stop", "--unverified", "wait").is_held_by("1 unverified connection")
@@ -37,6 +39,7 @@ def test_hooks_replace_the_guess_and_unverified_can_hold(box, nginx):
     assert stop.exits(0).json["unverified"] == 0
 
 
+@pytest.mark.host_only
 def test_request_on_an_open_connection_is_served_behind_the_gate(box, nginx):
     first, late = hold(box), Client().get()
     stop = drain(box, "stop")
@@ -47,6 +50,7 @@ def test_request_on_an_open_connection_is_served_behind_the_gate(box, nginx):
     stop.exits(0)
 
 
+@pytest.mark.host_only
 def test_half_closed_client_is_owed_its_reply_and_a_reset_one_is_not(box):
     start(box, services.gunicorn(box))
     patient, gone = hold(box, 2)
@@ -60,6 +64,7 @@ def test_half_closed_client_is_owed_its_reply_and_a_reset_one_is_not(box):
     stop.exits(0)
 
 
+@pytest.mark.host_only
 def test_unread_bytes_count_even_after_a_reply(box):
     server = start_python(box, f"""if True:
         import socket, sys
@@ -156,6 +161,7 @@ def test_uninterruptible_sleep_is_work(box):
     assert f"[{worker.pid}] in " in seen["blockers"][0]["who"]
 
 
+@pytest.mark.host_only
 def test_parked_threads_are_not_work(box):
     start_python(box, f"""if True:
         import os, select, socket, sys, threading, time
@@ -170,6 +176,7 @@ def test_parked_threads_are_not_work(box):
     assert drain(box, "stop").exits(0).json["cut"] == []
 
 
+@pytest.mark.host_only
 def test_udp_is_reported_as_unverified_and_holds_nothing(box):
     start_python(box, f"""if True:
         import socket
@@ -206,5 +213,6 @@ def test_upload_with_bytes_still_to_send_holds_the_drain(box):
     assert kinds(status_settles(box, inflight=1, requests=0, connections=0)) == ["upload"]
 
     stop = drain(box, "stop", settle=str(PATIENCE / 40)).is_held_by("1 upload")
-    assert len(receiver.makefile("rb").read()) == size
+    assert len(receiver.makefile("rb").read(size)) == size
+    receiver.close()
     stop.exits(0)

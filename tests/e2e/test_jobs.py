@@ -171,6 +171,13 @@ def test_sleep_that_ends_in_time_holds_and_a_longer_one_is_only_reported(box):
 
 
 @host_only
+def test_every_one_of_many_sleeps_is_read_rightly(box):
+    box.shell("for each in $(seq 400); do sleep 300 & done; echo; wait")
+    Lookout(box, "--max-sleep", "301").sees(inflight=400, not_awaited=[])
+    assert status(box, "--max-sleep", "200")["inflight"] == 0
+
+
+@host_only
 def test_job_may_sleep_for_longer_than_max_sleep_in_all_if_it_works_in_between(box):
     job = box.shell("echo; for step in 1 2 3 4; do sleep 0.6; echo $step >>steps; done; exec sleep 600")
     drain(box, "stop", "--max-sleep", "1500ms").exits(0)

@@ -25,6 +25,7 @@ def counter(box):
     return start_python(box, COUNTS_SIGNALS)
 
 
+@pytest.mark.host_only
 def test_second_stop_and_a_wait_join_and_get_the_same_report(box, nginx):
     slow = hold(box)
     first = drain(box, "stop", "--reason", "first")

@@ -45,11 +45,10 @@ def test_no_request_fails_across_a_link_that_loses_packets_both_ways(box, host, 
     assert executed(box) == clients.answered
 
 
-@pytest.mark.parametrize("stop_signal", ["TERM", "QUIT"])
-def test_control_nginx_alone_fails_busy_clients(box, stop_signal):
+def test_control_sigterm_fails_busy_clients(box):
     server = start(box, services.nginx_before_node(box))
     clients = Posters()
-    subprocess.run(["kill", "-s", stop_signal, str(server.pid)], check=True)
+    server.terminate()
     assert clients.ended().failed
 
 

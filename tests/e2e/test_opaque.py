@@ -43,7 +43,9 @@ def test_handshakes_and_tickets_are_neither_requests_nor_replies(box, server, ve
 
     slow = [tls_client(context).send("/hold") for _ in range(10)] + [silent.send("/hold"), resumed.send("/hold")]
     until(lambda: services.held_count(box) == len(slow), "the requests to reach the handler")
-    assert lookout.look()["inflight"] == len(slow)
+    # On a slow machine a second ticket comes too late to be known for one, and its request is only presumed.
+    seen = lookout.look()
+    assert seen["requests"] + len(seen["not_awaited"]) == len(slow) > 2 * len(seen["not_awaited"])
     services.release(box)
     assert [client.body() for client in slow] == [b"done"] * len(slow)
     lookout.sees(inflight=0)

@@ -49,9 +49,8 @@ def start_with_stubborn_child(box, command):
     return server, until(stubborn_pids, "the child to start")[0]
 
 
-@pytest.mark.parametrize("server", [services.nginx, services.gunicorn, services.node])
-def test_slow_requests_finish_and_idle_connections_hold_nothing(box, server):
-    start(box, server(box))
+def test_slow_requests_finish_and_idle_connections_hold_nothing(box, server_command):
+    start(box, server_command)
     idle = [Client().get() for _ in range(30)]
     slow = hold(box, 10)
 
@@ -79,6 +78,7 @@ def test_control_sigterm_cuts_slow_requests(box, server_command):
     assert answers(slow) == [None] * 10
 
 
+@pytest.mark.host_only
 def test_large_download_to_a_slow_reader_arrives_whole(box, server_command):
     start(box, server_command)
     response, rest = start_download(box)
@@ -97,6 +97,7 @@ def test_control_sigterm_cuts_the_download(box, server_command):
     assert len(read_slowly(response)) < len(rest)
 
 
+@pytest.mark.host_only
 def test_requests_queued_behind_one_sync_worker_are_all_answered(box):
     _, clients = queue_behind_one_worker(box)
     seen = status_settles(box, requests=6, connections=6)
@@ -115,6 +116,7 @@ def test_control_sigterm_resets_the_queue(box):
     assert answers(clients[1:]) == [None] * 5
 
 
+@pytest.mark.host_only
 def test_double_forked_child_that_ignores_sigterm_is_killed_and_named(box, server_command):
     _, stubborn = start_with_stubborn_child(box, server_command)
     slow = hold(box)

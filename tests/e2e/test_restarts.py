@@ -82,6 +82,7 @@ def test_restart_under_load_fails_requests_only_without_hold(box, server_command
 
 
 @pytest.mark.host_only
+@pytest.mark.host_only
 def test_hold_ends_in_time_and_does_not_keep_the_callers_pipe(box, nginx):
     stop = box.spawn([EBBTIDE, "stop", "--cgroup", box.target.path, "--now", "--gate", "hold", "--hold-for", "2s"],
                      box.outside, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -118,6 +119,7 @@ def test_listener_that_outlives_the_service_needs_no_holder(box):
         connect().close()
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("phase", ["waiting", "signalled"])
 def test_successor_is_let_in_while_the_old_service_lingers(box, phase):
     old = start_python(box, f"""if True:
@@ -202,6 +204,7 @@ def test_handover_to_a_reuseport_sibling_under_load_fails_no_request(box, cookie
     assert len(load.result()) > 5 and set(load.result()) == {b"ok"}
 
 
+@pytest.mark.host_only
 def test_port_shared_with_an_mptcp_listener_stays_open_and_the_report_says_so(box, mptcp_socket):
     start(box, services.nginx(box, listen=[f"127.0.0.1:{PORT} reuseport"]))
     hold(box)

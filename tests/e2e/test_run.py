@@ -55,6 +55,7 @@ class Terminal:
         self.screen = self.screen.split(text.encode(), 1)[1]
 
 
+@pytest.mark.host_only
 @pytest.mark.parametrize("interrupt", [signal.SIGTERM, signal.SIGINT])
 def test_signal_drains_a_command_that_was_watched_from_birth(box, interrupt):
     agent = run_nginx(box)

@@ -59,6 +59,7 @@ def test_restarted_service_is_not_refused(box):
     assert status(box)["state"] == "serving"
 
 
+@pytest.mark.host_only
 def test_suspended_proxy_still_reaches_its_application(box):
     start(box, services.nginx(box, listen=[f"127.0.0.1:{PORT}", "127.0.0.1:8081"],
                               backend="proxy_pass http://127.0.0.1:8081/;  rewrite . / break;"))
@@ -116,6 +117,7 @@ def test_resume_does_not_interfere_with_a_stop(box, nginx):
     assert is_refused()
 
 
+@pytest.mark.host_only
 def test_next_drain_clears_away_the_suspension_of_a_removed_cgroup(box):
     gone = box.tree.child("gone")
     start(box, services.nginx(box), cgroup=gone)

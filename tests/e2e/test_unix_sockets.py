@@ -57,6 +57,7 @@ def test_control_sigterm_cuts_the_request(box, path, stack):
     assert answers(slow) == [None]
 
 
+@pytest.mark.host_only
 def test_quiet_connection_holds_for_a_bounded_time_and_is_then_unverified(box, path):
     start(box, services.nginx(box, listen=[f"unix:{path}"]), path)
     with connect(path):
@@ -66,6 +67,7 @@ def test_quiet_connection_holds_for_a_bounded_time_and_is_then_unverified(box, p
     assert report["unverified"] == 1
 
 
+@pytest.mark.host_only
 def test_proxy_in_the_same_target_still_connects(box, path):
     gunicorn_behind_nginx(box, path, box.target)
     first, late = hold(box), Client().get()
