@@ -21,6 +21,7 @@ struct runner {
 	struct child child;
 	bool is_tidying; /* the command exited by itself: this drain is for what it left behind */
 	bool has_stopped;
+	bool ended_fetches;
 	enum outcome outcome;
 	int signal;
 };
@@ -46,6 +47,7 @@ static void on_drain_ended(void *context, const struct ending *ending)
 
 	if (!runner->is_tidying || outcome != OUTCOME_DRAINED)
 		ending_print(ending, runner->asked, stderr);
+	runner->ended_fetches = json_flag(ending->json, "ended_fetches") && !ending->signal;
 	session_free(&runner->session);
 
 	/* If the drain broke down, or the command has left its cgroup, it still has to hear. */
@@ -130,6 +132,9 @@ static int runner_exit_code(const struct runner *runner)
 		return code;
 	if (runner->outcome == OUTCOME_FORCED)
 		return EXIT_FORCED;
+	/* It died of the connection that we broke, with nothing in hand. */
+	if (runner->ended_fetches)
+		return EXIT_DRAINED;
 	/* A shell or a JVM that the signal ended exits with the same number. */
 	return runner->signal && code == 128 + runner->signal ? EXIT_DRAINED : code;
 }

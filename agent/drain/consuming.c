@@ -36,6 +36,7 @@ static void fetches_end_if_idle(struct drain *drain)
 	    seen->taken_ns - *since_ns < MAX(drain->judge.settle_ns, FETCH_AGE_MIN_NS))
 		return;
 	*since_ns = 0;
+	drain->report.ended_fetches = true;
 	if (intake_end_fetches(drain->intake))
 		drain_warn(drain, WARNING_CONSUMER, failure_text());
 }

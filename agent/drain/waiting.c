@@ -126,6 +126,7 @@ static void end_exited(struct drain *drain)
 	else
 		drain->report.seen = (struct snapshot){};
 	drain->report.exited = true;
+	drain->report.spared_callers = family_count_spared(&drain->escalation.present);
 	drain_end_empty(drain, OUTCOME_DRAINED);
 }
 

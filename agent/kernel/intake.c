@@ -184,6 +184,8 @@ void intake_free(struct intake **freed)
 	intake_bpf__destroy(intake->bpf);
 	fetches_send(intake->watch);
 	intake->watch->jobs.intakes.count = 0;
+	intake->watch->jobs.owing.count = 0;
+	intake->watch->jobs.has_stopped_a_fetch = false;
 	free(intake);
 	*freed = NULL;
 }

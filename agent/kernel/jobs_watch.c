@@ -33,6 +33,7 @@ void jobs_configure(struct watch *watch, const struct options *options, uint64_t
 		.presume_ns = options->presume_busy_ns,
 		.cpu_window_ns = MIN(MAX(options->settle_ns, CPU_WINDOW_MIN_NS), CPU_WINDOW_MAX_NS),
 		.cpu_share = options->cpu_threshold / 100,
+		.ends_fetches = options_strength(options) >= STRENGTH_STOP,
 	};
 	busy_files_free(watch);
 	for (size_t i = 0; i < options->listed_count; i++)

@@ -23,6 +23,7 @@ void evidence_free(struct evidence *evidence)
 void jobs_free(struct jobs *jobs)
 {
 	ids_free(&jobs->bystanders);
+	ids_free(&jobs->owing);
 	vector_free(&jobs->intakes);
 	vector_free(&jobs->processes);
 	vector_free(&jobs->outbound);

@@ -17,6 +17,7 @@ struct job_rule {
 	uint64_t presume_ns;
 	uint64_t cpu_window_ns;
 	double cpu_share; /* of one core */
+	bool ends_fetches; /* a wait does not: it is about to lift the gate anyway */
 };
 
 /* What the intake gate knows of one connection. */
@@ -46,6 +47,9 @@ struct process_view {
 	bool serves;
 	bool has_executed;
 	bool has_child;
+	bool fetches; /* from a broker */
+	__u32 threads;
+	__u32 threads_in_fetch;
 	bool is_accounted_for; /* by its own sleep or work, or it is exiting */
 
 	uint64_t cpu_level_ns; /* about what it has used in the last window */
@@ -76,7 +80,11 @@ struct jobs {
 
 	struct process_views processes; /* by pid */
 	struct outbound_views outbound; /* by inode */
-	struct VECTOR(struct found_outbound) idle_fetches; /* at the latest look: see consumers.c */
+	struct VECTOR(struct found_outbound)
+		idle_fetches; /* at the latest look: see consumers_pull.c */
+	bool has_stopped_a_fetch;
+	struct ids
+		owing; /* inodes of connections that had a delivery in hand when the gate closed */
 };
 
 void evidence_clear(struct evidence *evidence);

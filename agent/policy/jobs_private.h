@@ -39,6 +39,15 @@ void upstream_weigh_wait(struct hearing *hearing, const struct found_outbound *o
 
 /* consumers.c */
 void consumers_weigh(struct hearing *hearing);
+enum intake_mode consumer_mode(const struct hearing *hearing, const struct found_outbound *out);
+struct intake_state consumer_state(const struct hearing *hearing, const struct found_outbound *out);
+bool consumer_presumed(const struct hearing *hearing, uint64_t since_ns);
+void consumer_note(struct hearing *hearing, const struct found_outbound *out, const char *detail,
+		   bool holds);
+
+/* consumers_push.c, consumers_pull.c */
+void push_weigh(struct hearing *hearing, const struct found_outbound *out);
+void pull_weigh(struct hearing *hearing);
 
 static inline bool thread_is_ignored(const struct hearing *hearing,
 				     const struct found_thread *thread)

@@ -67,6 +67,8 @@ struct drain_report {
 	bool cuts_work; /* the signal did not wait for the drain */
 	bool took_over; /* from a drain that had sent the signal */
 	bool exited; /* by itself, before any signal */
+	bool spared_callers; /* who are inside, and all that was left */
+	bool ended_fetches; /* which a worker may not survive */
 	bool gated; /* and it stays so */
 	pid_t holder; /* 0, or the process that keeps clients waiting for a successor */
 	bool continues; /* only this caller has given up */

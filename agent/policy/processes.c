@@ -66,9 +66,14 @@ void processes_gather(struct hearing *hearing)
 		if (parent && !view->is_accounted_for)
 			parent->has_child = true;
 	}
-	vector_each(thread, &hearing->evidence->threads)
-		if (!thread_is_ignored(hearing, thread))
-			process_view_find(views, thread->pid)->cpu_ns += thread->cpu_ns;
+	vector_each(thread, &hearing->evidence->threads) {
+		struct process_view *view = process_view_find(views, thread->pid);
+
+		if (!thread_is_ignored(hearing, thread)) {
+			view->cpu_ns += thread->cpu_ns;
+			view->threads++;
+		}
+	}
 }
 
 /* Over the whole window, so that a blip is not work, and just now, so that its end shows at once.

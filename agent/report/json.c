@@ -56,6 +56,7 @@ struct json_object *json_ending(const struct drain_report *report)
 	}
 	json_set_text(object, "signal", report->signal ? signal_name(report->signal).text : NULL);
 	json_set_flag(object, "exited", report->exited);
+	json_set_flag(object, "ended_fetches", report->ended_fetches);
 	json_set_flag(object, "gated", report->gated);
 	json_object_object_add(object, "holder",
 			       report->holder ? json_object_new_int(report->holder) : NULL);

@@ -55,6 +55,9 @@ static struct phrase fate_phrase(const struct drain_report *report)
 		return phrase("it goes on for another caller");
 	if (report->exited && report->seen.blocker_count)
 		return phrase("it exited by itself, with work in flight");
+	if (report->spared_callers)
+		return phrase(
+			"only the caller and its shells are there, and they are left running");
 	if (report->exited)
 		return phrase("its processes had exited");
 	if (report->gated && report->outcome == OUTCOME_DRAINED)

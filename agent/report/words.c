@@ -82,6 +82,8 @@ struct phrase blocker_who(const struct found_work *work)
 			      call_phrase(work).text);
 	if (work->kind == WORK_BUSY_FILE)
 		return phrase("%.*s", name_bytes, work->name);
+	if (work->kind == WORK_CONSUMER && !work->pid)
+		return phrase("%.*s %s", name_bytes, work->name, endpoint_phrase(&work->peer).text);
 	if (work_is_named_by_thread(work))
 		return phrase("%.*s[%u] %.*s%s%s", (int)sizeof(work->comm), work->comm, work->pid,
 			      name_bytes, work->name, work->peer.port ? " " : "",

@@ -118,7 +118,9 @@ __noinline int pull_consumer_says(const struct remark *remark)
 	    word_is(&name, "lpop") || word_is(&name, "rpop") || word_is(&name, "lmpop") ||
 	    word_is(&name, "blmove") || word_is(&name, "brpoplpush") || word_is(&name, "lmove") ||
 	    word_is(&name, "rpoplpush") || word_is(&name, "bzpopmin") ||
-	    word_is(&name, "bzpopmax") || word_is(&name, "bzmpop") || word_is(&name, "xreadgroup"))
+	    word_is(&name, "bzpopmax") || word_is(&name, "bzmpop") || word_is(&name, "zpopmin") ||
+	    word_is(&name, "zpopmax") || word_is(&name, "zmpop") || word_is(&name, "spop") ||
+	    word_is(&name, "xreadgroup"))
 		return MEANS_FETCH;
 	return word_is(&name, "ping") ? MEANS_HEARTBEAT : MEANS_OTHER;
 }

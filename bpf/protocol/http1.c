@@ -150,6 +150,8 @@ static enum protocol response_begin(struct talk *talk, __u8 byte)
 {
 	struct http1 *http = &talk->http1;
 
+	if (byte == '\n')
+		return PROTOCOL_HTTP1;
 	if (byte != 'H' || http->asked == http->answered)
 		return PROTOCOL_UNKNOWN;
 	http->response = (struct message){ .phase = PHASE_FIRST_WORD };
@@ -238,7 +240,7 @@ __noinline int http1_say(struct talk *talk, __u8 byte)
 
 	switch (talk->http1.response.phase) {
 	case PHASE_BETWEEN:
-		return byte == '\n' ? PROTOCOL_HTTP1 : response_begin(talk, byte);
+		return response_begin(talk, byte);
 	case PHASE_FIRST_WORD:
 		return response_version_read(&talk->http1, byte);
 	case PHASE_SECOND_WORD:

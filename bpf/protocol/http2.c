@@ -221,5 +221,7 @@ __noinline int http2_read(struct talk *talk, bool from_client, __u8 byte)
 
 	if (at == HTTP2_HEADER_BYTES + PING_BYTES - 1)
 		ping_end(http, reader, from_client ? &http->service : &http->client);
-	return at == HTTP2_HEADER_BYTES - 1 ? header_end(talk, reader, side) : PROTOCOL_HTTP2;
+	if (at == HTTP2_HEADER_BYTES - 1)
+		return header_end(talk, reader, side);
+	return PROTOCOL_HTTP2;
 }

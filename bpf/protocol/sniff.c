@@ -35,6 +35,8 @@ static bool begins_target(const __u8 *bytes)
 
 static enum likeness like_request(const __u8 *head)
 {
+	if (!is_between(head[0], 'A', 'Z'))
+		return LIKE_NOTHING;
 	if (BEGINS(head, "CONNECT "))
 		return LIKE_REQUEST;
 	for (int i = 1; i <= METHOD_BYTES_MAX; i++)
@@ -104,11 +106,12 @@ STANDALONE int sniff_glimpse(const struct glimpse *seen)
 	if (seen->head[0] == TLS_HANDSHAKE)
 		return LIKE_HELLO;
 	if (seen->from_client)
-		return is_between(seen->head[0], 'A', 'Z') ? like_request(seen->head) :
-							     LIKE_NOTHING;
+		return like_request(seen->head);
 	if (BEGINS(seen->head, "HTTP/1.1 100"))
 		return LIKE_CONTINUE;
-	return BEGINS(seen->head, "HTTP/1.") ? LIKE_RESPONSE : like_events(seen);
+	if (BEGINS(seen->head, "HTTP/1."))
+		return LIKE_RESPONSE;
+	return like_events(seen);
 }
 
 __noinline int sniff(packet_t *packet, const struct passage *passage, bool from_client)

@@ -119,7 +119,9 @@ __noinline int tls_read(struct talk *talk, const struct passage *passage, bool f
 		record->length = record->length << 8 | byte;
 		record->bytes = 0;
 		(from_client ? &talk->in : &talk->out)->skip_bytes = record->length;
-		return from_client ? client_record(talk, passage) : service_record(talk, passage);
+		if (from_client)
+			return client_record(talk, passage);
+		return service_record(talk, passage);
 	default:
 		record->length = byte;
 		return PROTOCOL_TLS;

@@ -10,7 +10,7 @@
 #define COMM_RULES_MAX 16
 
 #define SIEVE_WORDS 4
-#define SIEVE_BITS (SIEVE_WORDS * 64)
+#define SIEVE_BITS (SIEVE_WORDS * 64UL)
 #define SIEVE_FIRST_CHAR ' '
 #define SIEVE_CHARS 95 /* printable ASCII */
 

@@ -73,7 +73,8 @@ def test_writes_between_looks_hold_by_name(box, step):
 
 @host_only
 def test_timeout_between_two_writes_of_a_job_is_not_drained(box):
-    start_job(box, "print()", "while True:", "    with open('out.txt', 'a') as out: out.write('.')", f"    {PAUSE}(0.4)")
+    start_job(box, "print()", "while True:", "    with open('out.txt', 'a') as out: out.write('.')",
+              f"    {PAUSE}(0.4)")
     report = drain(box, "stop", "--timeout", "1500ms", settle="1s").exits(3).json
     assert "out.txt" in report["cut"][0]["who"]
 

@@ -60,7 +60,7 @@ def test_idle_consumer_holds_nothing_and_takes_nothing_more_even_on_a_new_connec
 
     port = wire.sh(box, f"ss -Htnp dport = 5672 | grep pid={worker.pid},").split()[3].split(":")[-1]
     wire.sh(box, f"ss -K sport = {port} dport = 5672 2>&1")
-    until(lambda: wire.sh(box, f"ss -Htnp dport = 5672 and sport != {port}").count(f"pid={worker.pid},"), "it to return")
+    until(lambda: f"pid={worker.pid}," in wire.sh(box, f"ss -Htnp dport = 5672 and sport != {port}"), "its return")
     (box.dir / "busy").unlink()
     stop.exits(0)
     assert journal(box, "begin") == [] and broker.audit() == {}

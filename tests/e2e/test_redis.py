@@ -7,7 +7,7 @@ import pytest
 from harness.agent import Agent, drain
 from harness.brokers import Redis, journal
 from harness.patience import until
-from harness.services import start_python
+from harness.services import APPS, PYTHON, start_python
 
 host_only = pytest.mark.host_only
 
@@ -18,7 +18,7 @@ def queue(box):
 
 
 @pytest.mark.parametrize("variant", ["records", *(pytest.param(each, marks=host_only)
-                                                  for each in ("", "reliable", "graceful", "impatient"))])
+                                                  for each in ("", "reliable", "graceful", "impatient", "threads"))])
 def test_full_queue_loses_nothing(box, queue, variant):
     queue.post(2000)
     queue.start_workers(2, variant=variant)
@@ -58,6 +58,27 @@ def test_worker_that_is_already_waiting_finishes_what_comes_and_is_then_let_go(b
     stop.exits(0)
     queue.post(5)
     assert journal(box, "end") == ["0"] and queue.audit() == {}
+
+
+@host_only
+def test_slow_worker_is_awaited_however_long_ago_its_fellow_finished(box, queue):
+    queue.post(100)
+    queue.start_workers(longest_ms=60000)
+    queue.start_workers(longest_ms=20)
+    queue.await_jobs(1)
+    report = drain(box, "wait", *queue.option, "--presume-busy", "0", "--timeout", "1s").exits(4).json
+    assert [each["kind"] for each in report["cut"]] == ["consumer"]
+
+
+@host_only
+def test_worker_that_cannot_survive_a_lost_connection_is_left_alone_by_wait_and_no_failure_to_run(box, queue):
+    command = [PYTHON, APPS / "worker.py", "pull", "20", "frail"]
+    run = Agent(box, "run", "--settle", "100ms", *queue.option, "--", *command, cgroup=box.target)
+    queue.await_waiting(1)
+    drain(box, "wait", *queue.option).exits(0)
+    queue.await_waiting(1)
+    run.process.terminate()
+    assert "ConnectionError" in run.exits(0).stderr
 
 
 @host_only
@@ -106,6 +127,7 @@ def test_fetch_that_cannot_be_recognised_ends_in_a_timeout(box, queue):
 
 @host_only
 def test_wrong_address_is_warned_of_and_a_gate_that_would_outlast_us_is_refused(box, nginx):
-    assert "no connection" in drain(box, "wait", *Redis.option).exits(0).json["consumer_warning"]
+    report = drain(box, "wait", *Redis.option, "--timeout", "500ms").exits(4).json
+    assert "no connection" in report["consumer_warning"] and "nobody has asked" in report["cut"][0]["who"]
     for words in (["suspend"], ["stop", "--on-timeout", "leave"]):
         assert "--consumer" in Agent(box, *words, "--cgroup", box.target.path, *Redis.option).exits(2).stderr

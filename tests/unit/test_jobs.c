@@ -157,10 +157,25 @@ TEST(a_pulling_worker_is_done_when_it_asks_again_and_somebody_has_to)
 	broker_connection(INTAKE_PULL, 2);
 	assert_int_equal(look(99000, WORK_CONSUMER), 2);
 	jobs.intakes.items[0].state.holds_fetch = true;
+	assert_int_equal(look(99000, WORK_CONSUMER), 1);
+	strcpy(evidence.threads.items[1].comm, "reporter");
 	assert_int_equal(look(14000, WORK_CONSUMER), 1);
 	assert_int_equal(look(16000, WORK_CONSUMER), 0);
 	evidence.outbound.items[1].is_foreign = true;
 	assert_int_equal(look(16100, WORK_CONSUMER), 1);
+}
+
+TEST(a_delivery_in_hand_is_not_forgotten_when_a_shorter_word_follows)
+{
+	struct found_outbound *out = broker_connection(INTAKE_PUSH, 1);
+
+	assert_int_equal(look(0, WORK_CONSUMER), 0);
+	assert_int_equal(seen.loose_count, 1);
+	out->last_heard_bytes = 200;
+	assert_int_equal(look(100, WORK_CONSUMER), 1);
+	out->last_heard_bytes = 21;
+	jobs.intakes.items[0].state.asks = true;
+	assert_int_equal(look(99000, WORK_CONSUMER), 1);
 }
 
 TEST(a_pushed_consumer_is_done_when_it_has_acknowledged_all_before_the_withheld_one)
@@ -172,7 +187,7 @@ TEST(a_pushed_consumer_is_done_when_it_has_acknowledged_all_before_the_withheld_
 				       .has_acknowledged = true,
 				       .acknowledged = { 7, 1 },
 				       .withheld = { 9, 1 } };
-	assert_int_equal(look(0, WORK_CONSUMER), 1);
+	assert_int_equal(look(99000, WORK_CONSUMER), 1);
 	gate->acknowledged.number = 8;
 	assert_int_equal(look(100, WORK_CONSUMER), 0);
 	gate->asks = true;
@@ -193,6 +208,8 @@ int main(void)
 		cmocka_unit_test_setup(logs_are_known_by_name_or_by_staying_on_stdout, reset),
 		cmocka_unit_test_setup(
 			a_pulling_worker_is_done_when_it_asks_again_and_somebody_has_to, reset),
+		cmocka_unit_test_setup(
+			a_delivery_in_hand_is_not_forgotten_when_a_shorter_word_follows, reset),
 		cmocka_unit_test_setup(
 			a_pushed_consumer_is_done_when_it_has_acknowledged_all_before_the_withheld_one,
 			reset),

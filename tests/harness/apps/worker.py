@@ -15,6 +15,7 @@ def run_job(message, half_way=lambda: None):
     print("begin", message.decode(), file=journal)
     threading.Event().wait(random.Random(message).uniform(0.2, 1) * int(longest_ms) / 1000)
     half_way()
+    threading.Event().wait(int(longest_ms) / 1000 * (variant == "confirms"))
     print("end", message.decode(), file=journal)
 
 
@@ -36,6 +37,8 @@ def pull_from_redis():
                 message = broker.blpop("jobs")[1]
                 run_job(message, lambda: variant == "records" and broker.rpush("results", message))
         except (redis.ConnectionError, redis.TimeoutError):
+            if variant == "frail":
+                raise
             stopping.wait(0.05)
 
 
@@ -59,4 +62,6 @@ def take_from_rabbitmq():
             threading.Event().wait(0.05)
 
 
+if variant == "threads":
+    threading.Thread(target=pull_from_redis).start()
 {"pull": pull_from_redis, "push": take_from_rabbitmq}[kind]()

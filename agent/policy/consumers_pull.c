@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A worker that pulls is done when it asks for more. */
+#include <netinet/tcp.h>
+#include <string.h>
+
+#include "policy/jobs_private.h"
+
+static bool is_half_closed(const struct found_outbound *out)
+{
+	return out->state == TCP_FIN_WAIT1 || out->state == TCP_FIN_WAIT2;
+}
+
+static bool is_pulling(const struct hearing *hearing, const struct found_outbound *out)
+{
+	return consumer_mode(hearing, out) == INTAKE_PULL && !out->is_foreign &&
+	       (out->state == TCP_ESTABLISHED || is_half_closed(out));
+}
+
+/* It asked before the gate closed, and may be handed a message at any moment. */
+static bool waits_from_before(const struct found_outbound *out, const struct intake_state *state)
+{
+	return out->spoke_last && !out->unsent_bytes && !state->has_spoken;
+}
+
+/* True if it is in a fetch, held or not. */
+static bool connection_weigh(struct hearing *hearing, const struct found_outbound *out)
+{
+	struct intake_state state = consumer_state(hearing, out);
+	struct jobs *jobs = hearing->jobs;
+
+	jobs->has_stopped_a_fetch |= state.holds_fetch || is_half_closed(out);
+	if (is_half_closed(out)) {
+		consumer_note(hearing, out, "awaits the end of its fetch from", true);
+	} else if (state.holds_fetch) {
+		if (out->unsent_bytes > state.held_bytes)
+			consumer_note(hearing, out, "is stalled behind its withheld fetch from",
+				      true);
+	} else if (waits_from_before(out, &state)) {
+		consumer_note(hearing, out, "is waiting for a message from",
+			      jobs->rule.ends_fetches);
+		if (jobs->rule.ends_fetches)
+			vector_append(&jobs->idle_fetches, *out);
+	} else {
+		if (out->unsent_bytes)
+			consumer_note(hearing, out, "is still sending to", true);
+		else
+			upstream_weigh_wait(hearing, out);
+		return false;
+	}
+	return true;
+}
+
+/* It runs the same program as one that fetches, and is not that one's supervisor. */
+static bool is_fellow_worker(const struct hearing *hearing, const struct process_view *process)
+{
+	bool is_alike = false;
+
+	vector_each(other, &hearing->processes) {
+		if (other->fetches && other->parent == process->pid)
+			return false;
+		is_alike |= other->fetches && !strncmp(other->comm, process->comm, COMM_BYTES);
+	}
+	return is_alike;
+}
+
+/* A connection that is not in a fetch may be a spare one, or a thread's that is at its job. */
+static void spare_weigh(struct hearing *hearing, const struct found_outbound *out, bool any_fetches)
+{
+	const struct process_view *process =
+		process_view_find(&hearing->processes, out->through.pid);
+	bool is_certain = !process->fetches && (!any_fetches || is_fellow_worker(hearing, process));
+
+	if (process->threads_in_fetch < process->threads)
+		consumer_note(
+			hearing, out, "has yet to ask for another message from",
+			is_certain ||
+				consumer_presumed(hearing, consumer_state(hearing, out).worked_ns));
+}
+
+/* A worker may keep no connection while it works. */
+static void absence_weigh(struct hearing *hearing)
+{
+	const struct broker *broker = hearing->jobs->rule.rules->brokers;
+
+	for (size_t i = 0; i < BROKERS_MAX && !hearing->jobs->has_stopped_a_fetch; i++) {
+		struct found_work work =
+			work_of(WORK_CONSUMER, 0, "", 0, "nobody has asked for a message from");
+
+		if (broker[i].mode == INTAKE_PULL) {
+			work.peer = broker[i].at;
+			hearing_note(hearing, &work, true);
+			return;
+		}
+	}
+}
+
+void pull_weigh(struct hearing *hearing)
+{
+	struct VECTOR(const struct found_outbound *) spares = {};
+	bool any_fetches = false;
+
+	hearing->jobs->idle_fetches.count = 0;
+	vector_each(out, &hearing->evidence->outbound) {
+		struct process_view *process =
+			process_view_find(&hearing->processes, out->through.pid);
+
+		if (!is_pulling(hearing, out))
+			continue;
+		if (!connection_weigh(hearing, out)) {
+			vector_append(&spares, out);
+			continue;
+		}
+		any_fetches = process->fetches = true;
+		process->threads_in_fetch += out->is_awaited;
+	}
+	vector_each(out, &spares)
+		spare_weigh(hearing, *out, any_fetches);
+	if (!any_fetches && !spares.count)
+		absence_weigh(hearing);
+	vector_free(&spares);
+}
