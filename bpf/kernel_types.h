@@ -112,6 +112,7 @@ struct thread_info {
 };
 
 struct pt_regs {
+	unsigned long dx;
 	unsigned long di;
 	unsigned long orig_ax;
 };
@@ -125,6 +126,7 @@ struct thread_info {
 };
 
 struct pt_regs {
+	__u64 regs[31];
 	__u64 orig_x0;
 	__s32 syscallno;
 };

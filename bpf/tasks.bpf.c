@@ -51,21 +51,22 @@ static void thread_describe_call(struct task_struct *task, struct found_thread *
 	unsigned int state = task->__state;
 	enum syscall_class class;
 	struct file *file = NULL;
-	__u32 fd = 0;
+	struct call_args args = {};
 	long nr;
 
 	if (task->flags & PF_EXITING || state & TASK_STOPPED_OR_TRACED)
 		return;
-	nr = task_syscall(task, &fd);
+	nr = task_syscall(task, &args);
 	class = syscall_class(nr);
 	if (class == SYSCALL_SLEEPS && state & TASK_INTERRUPTIBLE)
 		thread->sleep_left_ns = task_sleep_left_ns(task);
-	if (class == SYSCALL_WORKS_ON_FD || class == SYSCALL_READS_BYTES ||
-	    class == SYSCALL_WRITES_BYTES)
-		file = task_file(task, fd);
+	if (class == SYSCALL_COPIES && file_is_stored(task_file(task, args.third)))
+		file = task_file(task, args.third);
+	else if (class != SYSCALL_PARKED && class != SYSCALL_WORKS && class != SYSCALL_SLEEPS)
+		file = task_file(task, args.first);
 
 	thread->works = class == SYSCALL_WORKS || class == SYSCALL_WORKS_ON_FD ||
-			(file && inode_is_stored(BPF_CORE_READ(file, f_inode))) ||
+			(file && file_is_stored(file)) ||
 			(state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 	thread->syscall = (__s32)nr;
 	if (thread->works || thread->sleep_left_ns)

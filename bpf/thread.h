@@ -14,8 +14,13 @@
 /* By syscall number. The agent fills it, since its libc knows this architecture's numbers. */
 extern const volatile __u8 syscall_classes[SYSCALLS_MAX];
 
+struct call_args {
+	__u32 first;
+	__u32 third;
+};
+
 /* -1 in user code, in a fault, and in a 32-bit call, whose numbers differ. */
-static __always_inline long task_syscall(struct task_struct *task, __u32 *first_arg)
+static __always_inline long task_syscall(struct task_struct *task, struct call_args *args)
 {
 	struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
 
@@ -25,12 +30,12 @@ static __always_inline long task_syscall(struct task_struct *task, __u32 *first_
 #if defined(__TARGET_ARCH_x86)
 	const __u32 ts_compat = 0x0002;
 
-	*first_arg = regs->di;
+	*args = (struct call_args){ regs->di, regs->dx };
 	return task->thread_info.status & ts_compat ? -1 : (long)regs->orig_ax;
 #elif defined(__TARGET_ARCH_arm64)
 	const unsigned long tif_32bit = 1UL << 22;
 
-	*first_arg = regs->orig_x0;
+	*args = (struct call_args){ regs->orig_x0, regs->regs[2] };
 	return task->thread_info.flags & tif_32bit ? -1 : regs->syscallno;
 #endif
 }
@@ -60,8 +65,9 @@ static __always_inline struct file *task_file(struct task_struct *task, __u32 fd
 	return file;
 }
 
-static __always_inline bool inode_is_stored(struct inode *inode)
+static __always_inline bool file_is_stored(struct file *file)
 {
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	unsigned int type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
 
 	/* These pass for regular files, yet a read of kmsg, trace_pipe or an eventfd just waits. */
@@ -90,8 +96,10 @@ static __always_inline void file_describe(struct file *file, struct found_file *
 	found->id = file_id(file);
 	bpf_probe_read_kernel_str(found->name, sizeof(found->name),
 				  BPF_CORE_READ(dentry, d_name.name));
-	bpf_probe_read_kernel_str(found->directory, sizeof(found->directory),
+	bpf_probe_read_kernel_str(found->directories[0], sizeof(found->directories[0]),
 				  BPF_CORE_READ(dentry, d_parent, d_name.name));
+	bpf_probe_read_kernel_str(found->directories[1], sizeof(found->directories[1]),
+				  BPF_CORE_READ(dentry, d_parent, d_parent, d_name.name));
 }
 
 static __always_inline bool is_timer_base(struct hrtimer_clock_base *base)

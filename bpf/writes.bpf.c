@@ -22,18 +22,19 @@ int note_write(struct bpf_raw_tracepoint_args *ctx)
 	enum syscall_class class;
 	struct write_key key;
 	struct file *file;
-	__u32 fd = 0;
+	struct call_args args = {};
 
 	(void)ctx;
 	if (!write.target)
 		return 0;
 	/* Not a fault on a mapped file, a chmod or a read's access time: idle runtimes do those. */
-	class = syscall_class(task_syscall(task, &fd));
-	if (class != SYSCALL_WRITES_BYTES && class != SYSCALL_WORKS_ON_FD)
+	class = syscall_class(task_syscall(task, &args));
+	if (class != SYSCALL_WRITES_BYTES && class != SYSCALL_WORKS_ON_FD &&
+	    class != SYSCALL_COPIES)
 		return 0;
-	file = task_file(task, fd);
+	file = task_file(task, class == SYSCALL_COPIES ? args.third : args.first);
 	key = (struct write_key){ file_id(file), task->tgid };
-	if (!inode_is_stored(BPF_CORE_READ(file, f_inode)) || bpf_map_lookup_elem(&writes, &key))
+	if (!file_is_stored(file) || bpf_map_lookup_elem(&writes, &key))
 		return 0;
 
 	write.pid = process_for_agent(task);

@@ -42,13 +42,13 @@ bool family_has(const struct family *family, const struct process *process)
 	for (size_t steps_ = (family)->count; \
 	     steps_ && ((above) = family_find(family, ((above) ?: (process))->parent)); steps_--)
 
-static bool is_wrapper(const struct process *process)
+bool program_is_wrapper(const char *name)
 {
 	static const char *const wrappers[] = { "timeout", "sudo",  "doas",  "su",
 						"runuser", "flock", "xargs", "time" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
-		if (!strcmp(process->comm, wrappers[i]))
+		if (!strcmp(name, wrappers[i]))
 			return true;
 	return false;
 }
@@ -79,7 +79,7 @@ void family_spare(struct family *family, pid_t caller)
 		return;
 	process->spared = true;
 	each_ancestor(above, family, process) {
-		if (!above->is_shell && !is_wrapper(above))
+		if (!above->is_shell && !program_is_wrapper(above->comm))
 			break;
 		above->spared = true;
 	}

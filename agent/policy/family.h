@@ -44,3 +44,5 @@ bool family_descends(const struct family *family, const struct process *process,
 void family_mains(const struct family *family, struct family *mains);
 
 bool program_is_shell(const char *path);
+/* Such as sudo, which only runs another program and waits for it. */
+bool program_is_wrapper(const char *name);

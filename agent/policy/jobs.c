@@ -48,13 +48,12 @@ void hearing_note(struct hearing *hearing, const struct found_work *work, bool h
 		snapshot_add_loose(hearing->seen, work);
 }
 
-/* Not a sampled call or a guess: a shell that only sleeps is caught in vfork now and then. */
-static bool snapshot_shows_work(const struct snapshot *seen)
+/* Not for a sampled call or a guess: a shell that only sleeps is caught in vfork now and then. */
+void hearing_note_step(struct hearing *hearing, const struct found_work *work)
 {
-	const __u32 *work = seen->counts.work;
-
-	return snapshot_requests(seen) || work[WORK_UPLOAD] || work[WORK_CPU] || work[WORK_WRITE] ||
-	       work[WORK_UPSTREAM];
+	hearing->jobs->worked_ns = hearing->now_ns;
+	hearing->jobs->last_step = *work;
+	snapshot_count(hearing->seen, work);
 }
 
 void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snapshot *seen)
@@ -70,9 +69,9 @@ void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snaps
 	consumers_weigh(&hearing);
 
 	jobs->worked_ns = MAX(jobs->worked_ns, MAX(jobs->rule.asked_ns, seen->active_ns));
-	if (snapshot_shows_work(seen))
+	if (hearing.has_requests)
 		jobs->worked_ns = hearing.now_ns;
-	if (!hearing.has_requests)
+	else
 		processes_weigh_idlers(&hearing,
 				       time_after(jobs->worked_ns, jobs->rule.max_sleep_ns));
 

@@ -47,6 +47,7 @@ struct process_view {
 	bool serves;
 	bool has_executed;
 	bool has_child;
+	bool awaits_child;
 	bool fetches; /* from a broker */
 	__u32 threads;
 	__u32 threads_in_fetch;
@@ -65,6 +66,7 @@ struct outbound_view {
 	uint64_t unsent_since_ns;
 	bool has_paused; /* after speaking, with no reply */
 	bool is_one_way;
+	bool is_downloading; /* since the last look */
 };
 
 struct outbound_views VECTOR(struct outbound_view);
@@ -77,6 +79,7 @@ struct jobs {
 
 	uint64_t looked_ns;
 	uint64_t worked_ns; /* the sleeping allowance runs from here */
+	struct found_work last_step; /* of a job, which set that */
 
 	struct process_views processes; /* by pid */
 	struct outbound_views outbound; /* by inode */

@@ -18,12 +18,16 @@ struct hearing {
 
 struct process_view *process_view_find(const struct process_views *views, __u32 pid);
 
+bool process_is_young(const struct hearing *hearing, const struct process_view *view);
+
 /* `detail` is what follows the name in a list of blockers. */
 struct found_work work_of(enum work_kind kind, __u32 pid, const char *comm, uint64_t age_ns,
 			  const char *detail);
 
 /* Holds the drain if `holds`, and is listed either way. */
 void hearing_note(struct hearing *hearing, const struct found_work *work, bool holds);
+/* Holds the drain, and renews the sleeping allowance. */
+void hearing_note_step(struct hearing *hearing, const struct found_work *work);
 
 /* processes.c */
 void processes_gather(struct hearing *hearing);

@@ -5,9 +5,10 @@
 #include <sys/syscall.h>
 
 #include "base/auto.h"
+#include "policy/family.h"
 #include "policy/jobs_private.h"
 
-/* A process that its parent started within this time of its own start is part of the service. */
+/* A process that its parent started within this time of its own start is likely the service's. */
 #define START_UP_NS SECOND_NS
 /* ... and so is one that has been there for this long. */
 #define TRANSIENT_AGE_MAX_NS (600 * SECOND_NS)
@@ -72,12 +73,13 @@ void processes_gather(struct hearing *hearing)
 		if (!thread_is_ignored(hearing, thread)) {
 			view->cpu_ns += thread->cpu_ns;
 			view->threads++;
+			view->awaits_child |=
+				thread->syscall == SYS_wait4 || thread->syscall == SYS_waitid;
 		}
 	}
 }
 
-/* Over the whole window, so that a blip is not work, and just now, so that its end shows at once.
- */
+/* Over the window, so that a blip is not work, and just now, so that its end shows at once. */
 static void process_weigh_cpu(struct hearing *hearing, struct process_view *view,
 			      const struct process_view *before)
 {
@@ -96,7 +98,7 @@ static void process_weigh_cpu(struct hearing *hearing, struct process_view *view
 	work = work_of(WORK_CPU, view->pid, view->comm, hearing->now_ns - view->cpu_since_ns,
 		       phrase("at %.0f%% of a core", 100 * level_ns / MAX(window_ns, gap_ns)).text);
 	if (!hearing->has_requests || work.age_ns >= WORTH_NAMING_NS)
-		hearing_note(hearing, &work, true);
+		hearing_note_step(hearing, &work);
 }
 
 void processes_weigh_cpu(struct hearing *hearing)
@@ -124,15 +126,25 @@ static bool process_is_scheduler(const struct process_view *view)
 	return false;
 }
 
+bool process_is_young(const struct hearing *hearing, const struct process_view *view)
+{
+	return view->start_ns + TRANSIENT_AGE_MAX_NS >= hearing->now_ns;
+}
+
 static bool birth_was_an_event(const struct hearing *hearing, const struct process_view *child,
 			       const struct process_view *parent)
 {
 	if (child->start_ns >= hearing->jobs->rule.asked_ns)
 		return true;
-	if (child->start_ns + TRANSIENT_AGE_MAX_NS < hearing->now_ns)
+	if (!process_is_young(hearing, child))
 		return false;
-	return child->start_ns >= parent->start_ns + START_UP_NS ||
-	       (parent->serves && strncmp(child->comm, parent->comm, sizeof(child->comm)) != 0);
+	if (child->start_ns >= parent->start_ns + START_UP_NS)
+		return true;
+	if (parent->serves)
+		return strncmp(child->comm, parent->comm, sizeof(child->comm)) != 0;
+	/* A script's first step. A launcher waits just so for the service itself. */
+	return parent->awaits_child && !program_is_shell(parent->comm) &&
+	       !program_is_wrapper(parent->comm);
 }
 
 enum descent { DESCENT_SERVICE, DESCENT_TRANSIENT, DESCENT_SCHEDULED };
@@ -160,6 +172,15 @@ static enum descent process_descent(const struct hearing *hearing, const struct 
 	return descent;
 }
 
+/* Something that works now and then can keep the allowance open for ever, so name it. */
+static struct phrase renewal_phrase(const struct hearing *hearing)
+{
+	const struct found_work *step = &hearing->jobs->last_step;
+
+	return step->pid ? phrase(" after work by %.*s[%u]", COMM_BYTES, step->comm, step->pid) :
+			   (struct phrase){};
+}
+
 static void thread_weigh_sleep(struct hearing *hearing, const struct found_thread *thread,
 			       uint64_t until_ns)
 {
@@ -171,9 +192,10 @@ static void thread_weigh_sleep(struct hearing *hearing, const struct found_threa
 	    (thread->syscall == SYS_nanosleep && thread->sleep_left_ns <= RUNTIME_NAP_NS))
 		return;
 	view->is_accounted_for = true;
-	work = work_of(
-		WORK_SLEEP, thread->tid, thread->comm, thread->call_age_ns,
-		phrase("asleep for %s more", duration_phrase(thread->sleep_left_ns).text).text);
+	work = work_of(WORK_SLEEP, thread->tid, thread->comm, thread->call_age_ns,
+		       phrase("asleep for %s more%s", duration_phrase(thread->sleep_left_ns).text,
+			      holds ? renewal_phrase(hearing).text : "")
+			       .text);
 	hearing_note(hearing, &work, holds);
 }
 

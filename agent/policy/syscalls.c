@@ -5,6 +5,7 @@
 
 #define READS_BYTES(call) [SYS_##call] = { #call, SYSCALL_READS_BYTES }
 #define WRITES_BYTES(call) [SYS_##call] = { #call, SYSCALL_WRITES_BYTES }
+#define COPIES(call) [SYS_##call] = { #call, SYSCALL_COPIES }
 #define SLEEPS(call) [SYS_##call] = { #call, SYSCALL_SLEEPS }
 #define WORKS_ON_FD(call) [SYS_##call] = { #call, SYSCALL_WORKS_ON_FD }
 #define WORKS(call) [SYS_##call] = { #call, SYSCALL_WORKS }
@@ -23,8 +24,8 @@ const struct syscall_info syscall_table[SYSCALLS_MAX] = {
 	WRITES_BYTES(pwritev),
 	WRITES_BYTES(pwritev2),
 	WRITES_BYTES(sendfile),
-	READS_BYTES(splice),
-	WORKS_ON_FD(copy_file_range),
+	COPIES(splice),
+	COPIES(copy_file_range),
 	WORKS_ON_FD(fsync),
 	WORKS_ON_FD(fdatasync),
 	WORKS_ON_FD(sync_file_range),

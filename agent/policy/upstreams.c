@@ -9,6 +9,10 @@
 /* Heartbeats and log lines are short; an upload that pauses is not. */
 #define REMARK_BYTES_MAX 1024
 #define UNANSWERED_REMARKS_MIN 16
+/* A heartbeat that is caught waiting for its answer is not a step of a job. */
+#define STEP_WAIT_MIN_NS (250 * MS_NS)
+/* A TLS hello, the end of the handshake, and a request with its body. */
+#define FIRST_REQUEST_SEGS_MAX 4
 
 static int by_inode(const void *left, const void *right)
 {
@@ -32,16 +36,18 @@ static struct outbound_view view_advance(const struct hearing *hearing,
 					 const struct found_outbound *out)
 {
 	const struct outbound_views *views = &hearing->jobs->outbound;
-	struct outbound_view view = { out->inode,
-				      out->sent_bytes,
-				      out->received_bytes,
-				      0,
-				      out->spoke_last && out->spoke_ago_ns >= PAUSE_NS,
-				      false };
+	struct outbound_view view = {
+		.inode = out->inode,
+		.sent_bytes = out->sent_bytes,
+		.received_bytes = out->received_bytes,
+		.has_paused = out->spoke_last && out->spoke_ago_ns >= PAUSE_NS,
+	};
 	const struct outbound_view *before =
 		views->count ? bsearch(&view, views->items, views->count, sizeof(view), by_inode) :
 			       NULL;
 
+	view.is_downloading =
+		before && view.received_bytes - before->received_bytes > REMARK_BYTES_MAX;
 	if (out->unsent_bytes)
 		view.unsent_since_ns = before && before->unsent_since_ns ? before->unsent_since_ns :
 									   hearing->now_ns;
@@ -53,35 +59,66 @@ static struct outbound_view view_advance(const struct hearing *hearing,
 	return view;
 }
 
-void upstream_weigh_wait(struct hearing *hearing, const struct found_outbound *out)
+static struct found_work upstream_work(const struct hearing *hearing,
+				       const struct found_outbound *out, const char *detail)
 {
 	const struct process_view *process =
 		process_view_find(&hearing->processes, out->through.pid);
 	struct found_work work =
-		work_of(WORK_UPSTREAM, process->pid, process->comm, out->spoke_ago_ns, "awaits");
+		work_of(WORK_UPSTREAM, process->pid, process->comm, out->spoke_ago_ns, detail);
 
-	if (!out->spoke_last || hearing->has_requests)
-		return;
 	work.peer = out->peer;
+	return work;
+}
+
+void upstream_weigh_wait(struct hearing *hearing, const struct found_outbound *out)
+{
+	struct found_work work = upstream_work(hearing, out, "awaits");
+	bool is_first = out->segs_out && out->segs_out <= FIRST_REQUEST_SEGS_MAX;
 	/* Under an event loop, a last word that needs no reply looks just the same. */
-	hearing_note(hearing, &work,
-		     out->is_awaited || out->spoke_ago_ns < hearing->jobs->rule.presume_ns);
+	bool is_presumed = out->spoke_ago_ns < hearing->jobs->rule.presume_ns;
+
+	if (hearing->has_requests)
+		return;
+	if (!out->spoke_last) {
+		/* What it has heard may be only a TLS 1.3 ticket, or the head of the response. */
+		if (is_first && out->is_awaited && is_presumed)
+			hearing_note(hearing, &work, true);
+	} else if (!out->is_awaited && !is_presumed) {
+		hearing_note(hearing, &work, false);
+	} else if (is_first || out->spoke_ago_ns >= STEP_WAIT_MIN_NS) {
+		hearing_note_step(hearing, &work);
+	} else {
+		hearing_note(hearing, &work, true);
+	}
 }
 
 static void upstream_weigh(struct hearing *hearing, const struct found_outbound *out,
-			   const struct outbound_view *view)
+			   const struct outbound_view *view, const struct process_view *process)
 {
+	struct found_work work;
+
 	/* Not merely unacknowledged, or every heartbeat and log line would hold the drain. */
 	if (out->unsent_bytes) {
-		struct found_work work =
-			work_of(WORK_UPLOAD, 0, "", hearing->now_ns - view->unsent_since_ns, "");
-
+		work = work_of(WORK_UPLOAD, 0, "", hearing->now_ns - view->unsent_since_ns, "");
 		work.local = out->local;
 		work.peer = out->peer;
-		hearing_note(hearing, &work, true);
-	} else if (!view->is_one_way && !history_is_one_way(out)) {
+		hearing_note_step(hearing, &work);
+	} else if (view->is_downloading) {
+		work = upstream_work(hearing, out, "is receiving from");
+		/* A proxy's stream has a limit of its own. */
+		if (!hearing->has_requests && !hearing->seen->counts.streams)
+			hearing_note_step(hearing, &work);
+	} else if (!view->is_one_way &&
+		   (!history_is_one_way(out) || (out->is_awaited && process->threads == 1))) {
 		upstream_weigh_wait(hearing, out);
 	}
+}
+
+static bool can_still_hear(const struct found_outbound *out)
+{
+	return out->state == TCP_ESTABLISHED || out->state == TCP_FIN_WAIT1 ||
+	       out->state == TCP_FIN_WAIT2;
 }
 
 void upstreams_weigh(struct hearing *hearing)
@@ -93,11 +130,11 @@ void upstreams_weigh(struct hearing *hearing)
 		const struct process_view *process =
 			process_view_find(&hearing->processes, out->through.pid);
 
-		if (out->state != TCP_ESTABLISHED || !process || process->is_ignored ||
+		if (!can_still_hear(out) || !process || process->is_ignored ||
 		    rules_ignore_peer(rules, &out->peer) || rules_broker_mode(rules, &out->peer))
 			continue;
 		vector_append(&views, view_advance(hearing, out));
-		upstream_weigh(hearing, out, &views.items[views.count - 1]);
+		upstream_weigh(hearing, out, &views.items[views.count - 1], process);
 	}
 	if (views.count)
 		qsort(views.items, views.count, sizeof(*views.items), by_inode);

@@ -42,6 +42,8 @@ static void write_progress(FILE *line, const struct drain_report *report)
 		left_phrase(report->left_ns).text);
 	if (report->phase == PHASE_KILLED)
 		fprintf(line, "for the killed processes to go");
+	else if (report->phase == PHASE_SIGNALLED && !report->awaited.count)
+		fprintf(line, "for its cgroup to empty");
 	else if (report->phase == PHASE_SIGNALLED)
 		fprintf(line, "for %s to exit on %s", family_phrase(&report->awaited).text,
 			signal_name(report->signal).text);

@@ -21,7 +21,7 @@ struct found_fd {
 
 struct found_file {
 	__u64 id; /* the same for every descriptor of it; 0: no file */
-	char directory[16];
+	char directories[2][8]; /* its own, and the one above */
 	char name[80];
 };
 

@@ -40,6 +40,7 @@ enum syscall_class {
 	SYSCALL_WORKS_ON_FD, /* always work; the first argument names the file */
 	SYSCALL_READS_BYTES, /* work if the first argument is a stored file */
 	SYSCALL_WRITES_BYTES, /* likewise */
+	SYSCALL_COPIES, /* from the first argument to the third */
 	SYSCALL_SLEEPS,
 };
 

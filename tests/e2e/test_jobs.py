@@ -2,6 +2,7 @@
 import os
 import signal
 import socket
+import ssl
 
 import pytest
 
@@ -60,8 +61,9 @@ def test_children_that_come_and_go_between_looks_count_as_their_parents_computin
 @pytest.mark.parametrize("step", [
     "with open('out.txt', 'a') as out: out.write('.')",
     pytest.param("os.pwrite(kept, b'.', 0); os.fsync(kept)", marks=host_only),
+    pytest.param("os.copy_file_range(os.open('/bin/sh', os.O_RDONLY), kept, 9000)", marks=host_only),
     pytest.param("with open('ram/out.txt', 'w') as out: out.write('.')", marks=host_only)],
-    ids=["append-and-close", "overwrite-and-sync", "tmpfs"])
+    ids=["append-and-close", "overwrite-and-sync", "copy", "tmpfs"])
 def test_writes_between_looks_hold_by_name(box, step):
     (box.dir / "ram").mkdir()
     job = start_job(box, "os.system('mount -t tmpfs tmpfs ram'); kept = os.open('out.txt', os.O_RDWR | os.O_CREAT)",
@@ -92,6 +94,12 @@ def test_logging_is_not_work(box):
 def test_shell_that_redirects_each_line_is_writing_and_not_logging(box):
     box.shell("echo; while :; do echo row >>catalog.csv; sleep 0.1; done")
     assert sighted(Lookout(box), "write").endswith("wrote to catalog.csv")
+
+
+@host_only
+def test_results_on_a_redirected_stdout_are_not_a_log(box):
+    box.shell("echo; while :; do echo row; sleep 0.1; done >report.csv")
+    assert sighted(Lookout(box), "write").endswith("wrote to report.csv")
 
 
 def test_child_from_before_holds_and_forked_workers_do_not(box):
@@ -146,6 +154,40 @@ def test_outbound_request_of_an_event_loop_is_presumed_for_a_while(box, upstream
     drain(box, "wait", "--presume-busy", "1h").is_held_by("node").interrupt()
     report = drain(box, "stop", "--presume-busy", "0").exits(0).json
     assert [kind for kind, _ in named(report, "not_awaited")] == ["upstream"]
+
+
+@host_only
+@pytest.mark.parametrize("asking", [
+    "line.send(b'a question'); line.shutdown(socket.SHUT_WR)",
+    "for _ in range(99): line.send(b'a part'); time.sleep(0.001)"], ids=["half-closed", "in-many-parts"])
+def test_outbound_request_of_another_shape_holds(box, upstream, asking):
+    start_job(box, f"line = socket.create_connection({LOCAL})", asking, "print(); line.recv(1)")
+    assert "awaits" in sighted(Lookout(box, "--presume-busy", "0"), "upstream")
+
+
+@host_only
+def test_first_outbound_request_over_tls_holds_though_a_ticket_came_after_it(box, upstream):
+    services.write_certificate(box)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(box.dir / "certificate", box.dir / "key")
+    job = start_job(box, "import ssl; print()", "context = ssl._create_unverified_context()",
+                    f"line = context.wrap_socket(socket.create_connection({LOCAL}))",
+                    "line.send(b'a question'); line.recv(1)", FINISHED)
+    asking = context.wrap_socket(upstream.accept()[0], server_side=True)
+    asking.recv(99)
+    stop = drain(box, "stop").is_held_by("1 outbound request")
+    asking.send(b"!")
+    finish(box, stop, job)
+
+
+@host_only
+def test_download_by_an_event_loop_holds_while_it_goes_on(box, upstream):
+    box.spawn(["node", "-e", f"require('net').connect({LOCAL[1]}, '127.0.0.1').resume(); setInterval(() => 0, 1e6)"])
+    sending = upstream.accept()[0]
+    sender = box.spawn(["sh", "-c", "while head -c 4096 /dev/zero; do sleep 0.02; done"], box.outside, stdout=sending)
+    stop = drain(box, "stop", settle="1s").is_held_by("is receiving from")
+    sender.kill()
+    stop.exits(0)
 
 
 @host_only

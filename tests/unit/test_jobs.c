@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <netinet/tcp.h>
+#include <sys/syscall.h>
 
 #include "unit.h"
 
@@ -82,7 +83,7 @@ TEST(the_sleeping_allowance_runs_from_the_last_work)
 	assert_int_equal(look(7100, WORK_SLEEP), 0);
 	assert_int_equal(seen.loose_count, 1);
 	vector_append(&evidence.writes,
-		      ((struct found_write){ .pid = 1, .file = { 5, "d", "out" } }));
+		      ((struct found_write){ .pid = 1, .file = { 5, { "d" }, "out" } }));
 	assert_int_equal(look(7200, WORK_WRITE), 1);
 	evidence.writes.count = 0;
 	assert_int_equal(look(14000, WORK_SLEEP), 1);
@@ -118,13 +119,14 @@ TEST(crons_sleep_is_never_a_job_and_its_children_always_are)
 
 TEST(logs_are_known_by_name_or_by_staying_on_stdout)
 {
-	static const struct found_file logs[] = { { 1, "d", "App.LOG" },
-						  { 2, "d", "error_log.1" },
-						  { 3, "log", "messages" },
-						  { 4, "d", "printed" } };
-	static const struct found_file others[] = { { 5, "d", "catalog" },
-						    { 6, "blog", "login.db" },
-						    { 7, "d", "redirected" } };
+	static const struct found_file logs[] = {
+		{ 1, { "d" }, "App.LOG" },     { 2, { "d" }, "error_log.1" },
+		{ 3, { "log" }, "messages" },  { 8, { "app", "log" }, "current" },
+		{ 9, { "d" }, "logfile.txt" }, { 4, { "d" }, "printed" }
+	};
+	static const struct found_file others[] = { { 5, { "d" }, "catalog" },
+						    { 6, { "blog" }, "login.db" },
+						    { 7, { "d" }, "redirected" } };
 	struct found_thread *thread = process(1, 0, "app", HOUR_NS);
 
 	thread->stdio[1] = 4;
@@ -135,6 +137,50 @@ TEST(logs_are_known_by_name_or_by_staying_on_stdout)
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		vector_append(&evidence.writes, ((struct found_write){ .file = others[i] }));
 	assert_int_equal(look(100, WORK_WRITE), ARRAY_SIZE(others));
+}
+
+TEST(stdout_is_a_log_for_a_service_and_a_result_for_a_script)
+{
+	process(1, 0, "sh", 2 * HOUR_NS)->stdio[0] = 1;
+	process(2, 1, "pg_dump", SECOND_NS)->stdio[0] = 2;
+	process(3, 1, "daemon", HOUR_NS)->stdio[0] = 3;
+	process(4, 0, "topmost", SECOND_NS)->stdio[0] = 4;
+	for (__u32 id = 1; id <= 4; id++)
+		vector_append(&evidence.writes, ((struct found_write){ .tid = id, .file.id = id }));
+	assert_int_equal(look(0, WORK_WRITE), 2);
+	assert_int_equal(seen.blockers[0].pid + seen.blockers[1].pid, 3);
+}
+
+TEST(a_first_child_is_a_job_if_a_program_waits_for_it_and_not_if_a_launcher_does)
+{
+	process(1, 0, "sudo", SECOND_NS)->syscall = SYS_wait4;
+	process(2, 1, "sh", SECOND_NS)->syscall = SYS_wait4;
+	process(3, 2, "python3", SECOND_NS);
+	process(4, 3, "helper", SECOND_NS);
+	assert_int_equal(look(0, WORK_CHILD), 0);
+	evidence.threads.items[2].syscall = SYS_wait4;
+	assert_int_equal(look(100, WORK_CHILD), 1);
+}
+
+TEST(a_heartbeat_caught_waiting_does_not_renew_the_allowance_and_a_download_does)
+{
+	struct found_outbound *out;
+
+	process(1, 0, "app", HOUR_NS)->sleep_left_ns = 3 * SECOND_NS;
+	vector_append(&evidence.outbound, ((struct found_outbound){ .through.pid = 1,
+								    .state = TCP_ESTABLISHED,
+								    .segs_out = 50,
+								    .segs_in = 49,
+								    .spoke_last = true,
+								    .is_awaited = true }));
+	out = evidence.outbound.items;
+	assert_int_equal(look(8000, WORK_UPSTREAM), 1);
+	assert_int_equal(seen.counts.work[WORK_SLEEP], 0);
+	out->spoke_last = false;
+	out->received_bytes += 4096;
+	assert_int_equal(look(8100, WORK_SLEEP), 1);
+	assert_int_equal(look(8200, WORK_UPSTREAM), 0);
+	assert_string_equal(seen.blockers[0].name, "asleep for 3s more after work by app[1]");
 }
 
 static struct found_outbound *broker_connection(enum intake_mode mode, __u32 pid)
@@ -205,6 +251,14 @@ int main(void)
 		cmocka_unit_test_setup(a_child_is_a_job_only_if_its_birth_was_an_event, reset),
 		cmocka_unit_test_setup(crons_sleep_is_never_a_job_and_its_children_always_are,
 				       reset),
+		cmocka_unit_test_setup(stdout_is_a_log_for_a_service_and_a_result_for_a_script,
+				       reset),
+		cmocka_unit_test_setup(
+			a_first_child_is_a_job_if_a_program_waits_for_it_and_not_if_a_launcher_does,
+			reset),
+		cmocka_unit_test_setup(
+			a_heartbeat_caught_waiting_does_not_renew_the_allowance_and_a_download_does,
+			reset),
 		cmocka_unit_test_setup(logs_are_known_by_name_or_by_staying_on_stdout, reset),
 		cmocka_unit_test_setup(
 			a_pulling_worker_is_done_when_it_asks_again_and_somebody_has_to, reset),
