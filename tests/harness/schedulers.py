@@ -21,6 +21,7 @@ def start_cron(box, line):
     (box.dir / "crontab").write_text(f"{line}\n")
     process = box.spawn(["unshare", "--mount", "sh", "-ec", """
         for directory in /run /etc/cron.d /var/spool/cron; do mount -t tmpfs -o mode=755 tmpfs $directory; done
+        mkdir -m 1730 /var/spool/cron/crontabs
         mount --bind crontab /etc/crontab
         exec cron -f"""])
     until(lambda: os.path.exists(f"/proc/{process.pid}/root/run/crond.reboot"), "cron to start")
