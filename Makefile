@@ -16,7 +16,7 @@ AGENT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DEBBTIDE_VERSION='"$(VERSION)"' $(WARNI
 	-Wmissing-prototypes -Iagent -Iinclude -isystem build/skeleton
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS := -lbpf -lelf -lz -levent_core -ljson-c
+LIBS := -lbpf -lelf -lz -levent_extra -levent_core -ljson-c
 
 MACHINE := $(shell uname -m)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude \
@@ -29,12 +29,12 @@ PROTOCOL_SOURCES := $(wildcard bpf/protocol/*.c)
 PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c)) \
 	$(PROTOCOL_SOURCES)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c) $(PROTOCOL_SOURCES)
-SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks intake gate_tcp gate_unix)
+SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks intake gate_tcp gate_unix steer)
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard tests/e2e/programs/*.c))
 TEST_SERVERS := $(addprefix build/tests/apps/,server Server.class Scheduler.class)
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
-SCRIPTS := .ci/run $(wildcard deploy/*.sh tests/*.sh vmtest/*.sh)
+SCRIPTS := .ci/run $(shell find deploy tests vmtest -name '*.sh')
 
 .PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz lint format clean
 .SECONDARY:
@@ -108,10 +108,12 @@ test test-unit test-host test-guests:
 	@$(MAKE) -s -j$$(nproc) test-programs
 	@PYTHON=$(PYTHON) tests/run.sh $(TIERS)
 
+BENCHES ?= latency keep_alive jobs pods
+
 bench:
 	@deploy/install-deps.sh build test
 	@$(MAKE) -s -j$$(nproc) all $(TEST_SERVERS)
-	@status=0; for bench in latency keep_alive jobs; do \
+	@status=0; for bench in $(BENCHES); do \
 		PYTHONPATH=tests $(PYTHON) tests/bench/$$bench.py || status=1; \
 	done; exit $$status
 

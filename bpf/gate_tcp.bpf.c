@@ -6,9 +6,8 @@
  */
 #include "latch.h"
 #include "liveness.h"
+#include "lookup.h"
 #include "segment.h"
-
-#define AF_INET 2
 
 /* Long enough for a handshake. Each retransmitted SYN renews it. */
 #define INSIDER_PASS_NS 1000000000ULL
@@ -22,11 +21,6 @@ struct {
 	__type(key, struct endpoint);
 	__type(value, struct door);
 } doors SEC(".maps");
-
-struct attempt {
-	struct endpoint source;
-	struct endpoint dest;
-};
 
 /* Connections that the target itself is opening: its proxy must still reach its application. */
 struct {
@@ -80,19 +74,6 @@ static bool door_applies(const struct door *door, __u32 ifindex, enum latch stat
 	return false;
 }
 
-/* To that very socket: its SO_REUSEPORT group includes the one that is draining. */
-static __always_inline bool steer(struct bpf_sk_lookup *ctx, void *map, const void *key)
-{
-	struct bpf_sock *sk = bpf_map_lookup_elem(map, key);
-	long err;
-
-	if (!sk)
-		return false;
-	err = bpf_sk_assign(ctx, sk, BPF_SK_LOOKUP_F_NO_REUSEPORT);
-	bpf_sk_release(sk);
-	return !err;
-}
-
 /* By the client's port, so that all the packets of a handshake meet the same one. */
 static bool steer_to_sibling(struct bpf_sk_lookup *ctx, const struct door *door, __u32 port)
 {
@@ -106,23 +87,6 @@ static bool steer_to_sibling(struct bpf_sk_lookup *ctx, const struct door *door,
 			return true;
 	}
 	return false;
-}
-
-static struct attempt lookup_attempt(struct bpf_sk_lookup *ctx)
-{
-	struct attempt attempt = {
-		.source = endpoint_v4(ctx->remote_ip4, bpf_ntohs(ctx->remote_port)),
-		.dest = endpoint_v4(ctx->local_ip4, ctx->local_port),
-	};
-
-	if (ctx->family != AF_INET) {
-#pragma unroll
-		for (int i = 0; i < 4; i++) {
-			attempt.source.addr[i] = ((volatile __u32 *)ctx->remote_ip6)[i];
-			attempt.dest.addr[i] = ((volatile __u32 *)ctx->local_ip6)[i];
-		}
-	}
-	return attempt;
 }
 
 SEC("sk_lookup")

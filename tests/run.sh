@@ -5,7 +5,6 @@ cd "$(dirname "$0")/.." || exit
 
 python=${PYTHON:-/usr/bin/python3}
 pytest=("$python" -m pytest -q -c tests/pytest.ini --tb=short tests/e2e)
-kernels=(6.1 6.12)
 results=build/results
 status=0
 
@@ -22,23 +21,31 @@ tier_unit() {
 
 tier_host() {
 	# The scenarios mostly wait, and each has a sandbox of its own.
-	"${pytest[@]}" -n 3 --dist loadfile  --junitxml=$results/host.xml || status=1
+	"${pytest[@]}" -n 3 --dist loadfile --junitxml=$results/host.xml || status=1
 }
 
-# Side by side: each guest keeps one core busy.
+# guest_run NAME KERNEL INIT: its results and its log go to $results/NAME.*
+guest_run() {
+	GUEST_NAME=$1 GUEST_INIT=$3 vmtest/boot.sh "$2" "${pytest[@]}" --junitxml=/run/job/results.xml \
+		>"$results/$1.log" 2>&1
+	local code=$?
+	cp "build/vm/$2/$1/results.xml" "$results/$1.xml" && return $code
+}
+
+# Side by side, as an emulated guest uses only one core.
 tier_guests() {
-	local kernel
+	local name
 	local -A pids
-	for kernel in "${kernels[@]}"; do
-		vmtest/boot.sh "$kernel" "${pytest[@]}" --junitxml=/run/job/results.xml \
-			>"$results/$kernel.log" 2>&1 &
-		pids[$kernel]=$!
-	done
-	for kernel in "${kernels[@]}"; do
-		wait "${pids[$kernel]}" || status=1
-		echo "-- Linux $kernel"
-		cat "$results/$kernel.log"
-		cp "build/vm/$kernel/job/results.xml" "$results/$kernel.xml" || status=1
+	guest_run linux-6.1 6.1 plain &
+	pids[linux-6.1]=$!
+	guest_run linux-6.12 6.12 plain &
+	pids[linux-6.12]=$!
+	guest_run systemd 6.1 systemd &
+	pids[systemd]=$!
+	for name in linux-6.1 linux-6.12 systemd; do
+		wait "${pids[$name]}" || status=1
+		echo "-- $name"
+		cat "$results/$name.log"
 	done
 }
 

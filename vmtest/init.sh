@@ -3,6 +3,19 @@
 # PID 1 of a guest. Its root is the host's, read-only, under a tmpfs overlay.
 set -e
 
+# systemd is shown none of this machine's units or generators, so it starts nothing but the job.
+if [ "${1:-}" = job ] && [ $$ = 1 ] && [ -e /run/job/systemd ]; then
+	/run/busybox mkdir /run/units /run/no-generators
+	for target in sysinit basic shutdown sockets; do
+		printf '[Unit]\nDefaultDependencies=no\n' >/run/units/$target.target
+	done
+	printf '%s\n' '[Service]' TasksMax=infinity 'ExecStart=/run/busybox sh /run/init job' \
+		>/run/units/job.service
+	export SYSTEMD_UNIT_PATH=/run/systemd/transient:/run/systemd/system.control:/run/systemd/system:/run/units
+	export SYSTEMD_GENERATOR_PATH=/run/no-generators
+	exec /lib/systemd/systemd --unit=job.service
+fi
+
 if [ "${1:-}" = job ]; then
 	status=0
 	/bin/bash /run/job/command </dev/null >/run/job/output 2>&1 || status=$?

@@ -14,6 +14,11 @@ case $series in
 *) meta=linux-image-$series-amd64 ;;
 esac
 
+# Two guests of one series may be starting.
+mkdir -p "$dir"
+exec 9>"$dir.lock"
+flock 9
+
 fetch() {
 	local package
 	package=$(apt-cache depends "$meta" 2>/dev/null | awk '/Depends: linux-image/ { print $2; exit }')

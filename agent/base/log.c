@@ -10,7 +10,7 @@
 #include "base/auto.h"
 #include "base/text.h"
 
-#define LINE_BYTES 1024
+#define LINE_BYTES 2048
 
 static bool is_quiet;
 static char failure[LINE_BYTES];

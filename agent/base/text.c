@@ -122,6 +122,17 @@ const char *path_below(const char *path, const char *base)
 	return path + length;
 }
 
+char *path_join(const char *base, const char *rest)
+{
+	char *joined = NULL;
+
+	rest += strspn(rest, "/");
+	if (asprintf(&joined, "%s%s%s", base, *rest && !text_ends_with(base, "/") ? "/" : "",
+		     rest) < 0)
+		joined = NULL;
+	return must(joined);
+}
+
 bool text_to_number(const char *text, unsigned long long max, unsigned long long *number)
 {
 	char *end;

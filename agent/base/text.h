@@ -30,6 +30,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows `base` in `path`, or NULL if it is not at or below it. */
 const char *path_below(const char *path, const char *base);
 
+/* With one slash between them. Free it. */
+char *path_join(const char *base, const char *rest);
+
 /* A whole decimal number from 0 to `max`, and nothing else. */
 bool text_to_number(const char *text, unsigned long long max, unsigned long long *number);
 

@@ -40,7 +40,7 @@ static int flag_parse(struct options *options, char **argv)
 		return fail(-EINVAL, "--%s takes no value: write it alone, or leave it out", name);
 	if (option_specs[id].type == TYPE_SWITCH)
 		return options_set(options, id, "") ?: 1;
-	if ((id == OPTION_CGROUP || id == OPTION_PID) && options->given[id])
+	if (option_names_target(id) && options->given[id])
 		return fail(-EINVAL, "--%s is given twice: name one target", name);
 	if (value)
 		return options_set(options, id, value + 1) ?: 1;
@@ -63,23 +63,32 @@ static int stray_refuse(const char *word, enum verb verb)
 		return fail(-EINVAL, "unexpected argument '%.80s': see `ebbtide %s --help`", word,
 			    verb_names[verb]);
 	return fail(-EINVAL,
-		    "unexpected argument '%.80s': name a target with --cgroup or --pid, and "
+		    "unexpected argument '%.80s': name a target with a flag such as --cgroup or "
+		    "--unit, and "
 		    "quote a value that has spaces",
 		    word);
 }
 
 static int target_check(const struct options *options)
 {
-	int count = !!options->cgroup + !!options->pid + options->self + options->all;
-	const char *ways = options->verb == VERB_RESUME ?
-				   "--cgroup PATH, --pid N, --self or --all" :
-				   "--cgroup PATH, --pid N or --self";
+	int count = 0;
 
+	for (int id = 0; option_names_target(id); id++) {
+		const char *text = options->given[id];
+
+		count += text != NULL;
+		if (text && option_specs[id].type == TYPE_TEXT && !text[strspn(text, " \t\r\n")])
+			return fail(-EINVAL, "--%s is empty: give its %s", option_specs[id].name,
+				    option_specs[id].value);
+	}
 	if (count != 1)
-		return fail(-EINVAL, "%s needs %s target: %s", verb_names[options->verb],
-			    count ? "exactly one" : "a", ways);
-	if (options->cgroup && !options->cgroup[strspn(options->cgroup, " \t\r\n")])
-		return fail(-EINVAL, "--cgroup is empty: give a path");
+		return fail(-EINVAL,
+			    "%s needs %s target: --cgroup PATH, --pid N, --unit NAME, "
+			    "--container ID, --pod UID%s",
+			    verb_names[options->verb], count ? "exactly one" : "a",
+			    options->verb == VERB_RESUME ? ", --self or --all" : " or --self");
+	if (options->under && !options->unit && !options->container && !options->pod)
+		return fail(-EINVAL, "--under does nothing without --unit, --container or --pod");
 	return 0;
 }
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* stop, wait and suspend. */
-#include <sys/signalfd.h>
-
 #include "base/timer.h"
 #include "cli/verbs.h"
 #include "kernel/rights.h"
+#include "kernel/systemd.h"
 
 struct caller {
 	const struct options *options;
@@ -33,23 +32,23 @@ static void on_ended(void *context, const struct ending *ending)
 	event_base_loopbreak(caller->loop);
 }
 
-static void on_interrupt(int fd, short what, void *context)
+static void on_interrupt(void *context)
 {
 	struct caller *caller = context;
-	struct signalfd_siginfo info;
 
-	(void)what;
-	if (read(fd, &info, sizeof(info)) == sizeof(info))
-		session_withdraw(caller->session);
+	session_withdraw(caller->session);
 }
 
-static const sigset_t *interrupts(void)
+static bool unit_is_systemds(const struct cgroup *group, const struct options *options)
 {
-	static sigset_t set;
-
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	return &set;
+	if (options->verb != VERB_STOP || !options->unit)
+		return false;
+	if (systemd_manages(group))
+		return true;
+	log_note(
+		"warning: this machine's systemctl does not know %s, so its manager may restart it",
+		group->name);
+	return false;
 }
 
 static int drain_to_end(const struct invocation *call, struct observer *observer,
@@ -57,17 +56,24 @@ static int drain_to_end(const struct invocation *call, struct observer *observer
 {
 	AUTO(loop_release) struct event_base *loop = loop_new();
 	struct caller caller = { &call->options, loop, NULL, detachment, EXIT_ERROR };
-	AUTO_CLOSE int interrupts_fd = signalfd(-1, interrupts(), SFD_CLOEXEC | SFD_NONBLOCK);
-	AUTO(event_release)
-	struct event *interrupt =
-		must(event_new(loop, interrupts_fd, EV_READ | EV_PERSIST, on_interrupt, &caller));
+	bool is_systemds = unit_is_systemds(group, &call->options);
 
-	caller.session = session_start(&(struct session_setup){ loop, observer, group,
-								&call->options, call->launched_ns,
-								on_ended, &caller, on_noted });
-	event_add(interrupt, NULL);
-	event_base_dispatch(loop);
+	caller.session = session_start(&(struct session_setup){
+		.loop = loop,
+		.observer = observer,
+		.group = group,
+		.options = &call->options,
+		.asked_ns = call->launched_ns,
+		.ended = on_ended,
+		.noted = on_noted,
+		.context = &caller,
+	});
+	loop_run_with_interrupts(loop, on_interrupt, &caller);
 	session_free(&caller.session);
+	/* It may have ended by itself, or of a signal of ours, and be due to restart. */
+	if (is_systemds && (caller.exit_code == EXIT_DRAINED || caller.exit_code == EXIT_FORCED) &&
+	    systemd_stop(group, !cgroup_has_process(group, getpid())))
+		return complain(EXIT_ERROR);
 	return caller.exit_code;
 }
 
@@ -78,14 +84,10 @@ int verb_drain(struct invocation *call)
 	struct detachment detachment = {};
 	int code;
 
-	sigprocmask(SIG_BLOCK, interrupts(), NULL);
-	/* A reader that goes away must not end the drain, nor Ctrl-Z park a closed gate. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGTSTP, SIG_IGN);
-	signal(SIGTTOU, SIG_IGN);
-
-	if (target_open(&group, &call->options))
-		return complain(EXIT_ERROR);
+	interrupts_block();
+	code = target_open(&group, &call->options);
+	if (code)
+		return code;
 	if (target_guard(&group, &call->options))
 		return complain(EXIT_USAGE);
 	if (rights_check_capabilities(call->options.verb))

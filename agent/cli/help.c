@@ -15,6 +15,7 @@ static const struct {
 	[VERB_SUSPEND] = { "TARGET", "gate and wait, and stay gated" },
 	[VERB_RESUME] = { "TARGET", "reopen what was suspended or left gated" },
 	[VERB_STATUS] = { "TARGET", "show what is in flight now" },
+	[VERB_SERVE] = { "", "with --kubernetes: answer the preStop hooks of this node's pods" },
 	[VERB_DOCTOR] = { "", "check what this machine supports" },
 };
 
@@ -25,7 +26,9 @@ void help_print_all(void)
 		printf("  ebbtide %-15s %s\n",
 		       phrase("%s %s", verb_names[verb], verbs[verb].operands).text,
 		       verbs[verb].summary);
-	puts("\nTARGET is --cgroup PATH, --pid N or --self, with the cgroups below it.\n"
+	puts("\nTARGET is --cgroup PATH, --pid N, --unit NAME, --container ID, --pod UID or "
+	     "--self,\n"
+	     "with the cgroups below it. "
 	     "`ebbtide VERB --help` lists a verb's options.\n\n"
 	     "Exit: 0 drained, 1 error, 2 bad usage, 3 forced, 4 not drained and still running.");
 }

@@ -73,10 +73,11 @@ int verb_resume(struct invocation *call)
 	AUTO(ids_free) struct ids above = {};
 	AUTO_JSON struct json_object *result = json_new();
 	struct json_object *resumed = json_set_list(result, "resumed");
-	int code = EXIT_SUCCESS;
+	int code = options->all ? EXIT_SUCCESS : target_open(&group, options);
 
-	if ((!options->all && target_open(&group, options)) ||
-	    rights_check_capabilities(VERB_RESUME) || statedir_prepare())
+	if (code)
+		return code;
+	if (rights_check_capabilities(VERB_RESUME) || statedir_prepare())
 		return complain(EXIT_ERROR);
 	if (options->all) {
 		suspension_list(&targets);

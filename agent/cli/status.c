@@ -32,9 +32,11 @@ int verb_status(struct invocation *call)
 	AUTO(observer_close) struct observer *observer = NULL;
 	AUTO(watch_close) struct watch *watch = NULL;
 	AUTO(standing_free) struct standing standing = { .state = STATE_SERVING };
+	int code = target_open(&group, options);
 
-	if (target_open(&group, options) || rights_check_capabilities(VERB_STATUS) ||
-	    observer_open(&observer, OBSERVER_LOOKS) ||
+	if (code)
+		return code;
+	if (rights_check_capabilities(VERB_STATUS) || observer_open(&observer, OBSERVER_LOOKS) ||
 	    watch_open(&watch, observer, &group, options) || look_over_a_window(watch))
 		return complain(EXIT_ERROR);
 

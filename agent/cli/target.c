@@ -1,14 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/auto.h"
 #include "cli/verbs.h"
+#include "kernel/cgroup_find.h"
+#include "kernel/mounts.h"
 #include "kernel/procs.h"
 #include "policy/guard.h"
 
-int target_open(struct cgroup *group, const struct options *options)
+int target_open_top(struct cgroup *top, const struct options *options)
 {
+	struct mount mount;
+
+	if (options->under)
+		return cgroup_open(top, options->under);
+	return mount_find_widest(&mount) ?: cgroup_open_path(top, mount.point);
+}
+
+/* With Delegate=, systemd runs a unit's ExecStop= in a cgroup of its own below the unit's. */
+static int self_open(struct cgroup *group)
+{
+	AUTO_FREE char *unit = NULL;
+	int err = cgroup_open_by_pid(group, getpid());
+
+	if (err || !text_ends_with(group->name, ".service/.control"))
+		return err;
+	unit = path_join(group->path, "..");
+	cgroup_close(group);
+	return cgroup_open_path(group, unit);
+}
+
+static int target_resolve(struct cgroup *group, const struct options *options)
+{
+	AUTO(cgroup_close) struct cgroup top = {};
+
 	if (options->cgroup)
 		return cgroup_open(group, options->cgroup);
-	return cgroup_open_by_pid(group, options->self ? getpid() : options->pid);
+	for (enum option_id id = OPTION_UNIT; id <= OPTION_POD; id++)
+		if (options->given[id])
+			return target_open_top(&top, options) ?:
+				       cgroup_find(group, &top, id, options->given[id]);
+	return options->self ? self_open(group) : cgroup_open_by_pid(group, options->pid);
+}
+
+int target_open(struct cgroup *group, const struct options *options)
+{
+	int err = target_resolve(group, options);
+
+	return err ? complain(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
 }
 
 static int strangers_check(const struct cgroup *group, pid_t pid)

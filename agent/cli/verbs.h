@@ -11,18 +11,27 @@ int verb_drain(struct invocation *call); /* stop, wait and suspend */
 int verb_run(struct invocation *call);
 int verb_resume(struct invocation *call);
 int verb_status(struct invocation *call);
+int verb_serve(struct invocation *call);
 int verb_doctor(struct invocation *call);
 
 /* Prints failure_text(), and returns `code`. */
 int complain(enum exit_code code);
 
+/* Prints its own error, and returns 0 or the exit code. */
 int target_open(struct cgroup *group, const struct options *options);
+/* Where to look for units, containers and pods. */
+int target_open_top(struct cgroup *top, const struct options *options);
 
 /* Refuses a target that is more than one service. */
 int target_guard(const struct cgroup *group, const struct options *options);
 
 /* The text goes to `people`, JSON to stdout, and an error to stderr. */
 void ending_print(const struct ending *ending, const struct options *options, FILE *people);
+
+/* From here on, SIGINT and SIGTERM wait for a loop to hear them. */
+void interrupts_block(void);
+void loop_run_with_interrupts(struct event_base *loop, void (*handler)(void *context),
+			      void *context);
 
 /* Zeroed, it stands for a drain in the foreground. */
 struct detachment {

@@ -188,6 +188,7 @@ const struct drain_report *drain_report(struct drain *drain)
 		report->left_ns = time_until(drain_is_stopping(drain) ? drain->kill_ns :
 									drain->judge.deadline_ns,
 					     now_ns);
+		report->settle_ns = judge_settle_ns(&drain->judge);
 		report->min_wait_left_ns = time_until(drain->judge.earliest_ns, now_ns);
 	}
 	return report;

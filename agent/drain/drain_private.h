@@ -41,9 +41,10 @@ struct drain {
 	bool has_met_broker;
 };
 
-static inline enum latch closed_latch(const struct options *options)
+static inline enum latch closed_latch(const struct drain *drain, const struct options *options)
 {
-	return options->gate == GATE_HOLD ? LATCH_HOLDING : LATCH_CLOSED;
+	return options->gate == GATE_HOLD || drain->report.holds_for_systemd ? LATCH_HOLDING :
+									       LATCH_CLOSED;
 }
 
 void drain_notify(struct drain *drain, enum drain_event event);

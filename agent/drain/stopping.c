@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "drain/drain_private.h"
+#include "kernel/systemd.h"
 
 /* Most services exit at once, and a few take minutes: the poll slows down as they do. */
 #define POLL_MIN_NS (5 * MS_NS)
@@ -19,18 +20,34 @@ static void poll_schedule(struct drain *drain)
 	timer_set(drain->step, MIN(now_ns + gap_ns, drain->kill_ns));
 }
 
+/*
+ * systemd restarts what it has not stopped itself, and knows the unit's own way to stop. A caller
+ * inside the unit would be killed with it, or is its ExecStop=, which systemd is waiting for.
+ */
+static bool stop_delegate(const struct drain *drain)
+{
+	const struct options *options = drain->report.options;
+
+	return options->unit && !options->given[OPTION_SIGNAL] &&
+	       !options->given[OPTION_SIGNAL_TO] && !drain->report.took_over &&
+	       !drain->has_caller_inside && systemd_manages(drain->setup.group) &&
+	       !systemd_stop(drain->setup.group, false);
+}
+
 void stopping_begin(struct drain *drain)
 {
 	const struct options *options = drain->report.options;
-	int signal = drain->report.took_over ? 0 : options->signal;
 	struct timespec coarse;
+	int signal;
 
 	/* The seal compares this with the hooks' clock, which lags by up to a tick. */
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
 	drain->watch->orders.signalled_ns = coarse.tv_sec * SECOND_NS + coarse.tv_nsec;
 	watch_send_orders(drain->watch);
-	gate_set(drain->gate, closed_latch(options), false);
+	gate_set(drain->gate, closed_latch(drain, options), false);
 
+	drain->report.by_systemd = stop_delegate(drain);
+	signal = drain->report.took_over || drain->report.by_systemd ? 0 : options->signal;
 	if (escalation_survey(&drain->escalation) ||
 	    escalation_begin(&drain->escalation, signal, options->signal_to)) {
 		drain_fail(drain);
@@ -53,8 +70,17 @@ static int stopping_advance(struct drain *drain)
 	struct drain_report *report = &drain->report;
 	uint64_t now_ns = clock_now_ns();
 
+	/* The unit's ExecStop= is ebbtide, and has joined us: the signal is ours to send after all.
+	 */
+	if (report->by_systemd && drain->has_caller_inside) {
+		report->by_systemd = false;
+		drain->escalation.signalled.count = 0;
+		return escalation_begin(&drain->escalation, report->signal, SIGNAL_TO_MAIN);
+	}
 	if (report->phase == PHASE_SIGNALLED && now_ns < drain->kill_ns)
-		return escalation_advance(&drain->escalation, report->signal, &report->awaited);
+		return escalation_advance(&drain->escalation,
+					  report->by_systemd ? 0 : report->signal,
+					  &report->awaited);
 
 	escalation_kill(&drain->escalation, &report->killed);
 	if (report->phase == PHASE_SIGNALLED) {

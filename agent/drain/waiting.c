@@ -4,6 +4,7 @@
 
 #include "drain/drain_private.h"
 #include "drain/suspension.h"
+#include "policy/layouts.h"
 
 /* For a packet that passed the hook just before the seal to reach its socket. */
 #define SEAL_TRANSIT_NS (1 * MS_NS)
@@ -16,7 +17,7 @@ static int barriers_set(struct drain *drain, const struct options *options, bool
 {
 	bool is_open = options->gate == GATE_OPEN;
 	struct orders *orders = &drain->watch->orders;
-	int err = gate_set(drain->gate, is_open ? LATCH_OPEN : closed_latch(options), true);
+	int err = gate_set(drain->gate, is_open ? LATCH_OPEN : closed_latch(drain, options), true);
 
 	drain->report.gate_leak = gate_leak(drain->gate);
 	drain->judge.gate_closed = !is_open && !*drain->report.gate_leak.text;
@@ -76,13 +77,27 @@ static int look(struct drain *drain)
 	return err;
 }
 
+/* Its listeners outlive it, so a client that is kept waiting is served by its next start. */
+static bool stop_is_of_activated_unit(const struct drain *drain, const struct options *options)
+{
+	if (options_strength(options) < STRENGTH_STOP || options->given[OPTION_GATE] ||
+	    !text_ends_with(layout_unit_name(drain->setup.group->name).text, ".service"))
+		return false;
+	vector_each(listener, &drain->watch->listeners)
+		if (!listener->foreign && listener->found.ref.holder.start_ns)
+			return true;
+	return false;
+}
+
 int waiting_begin(struct drain *drain, const struct options *options, uint64_t asked_ns)
 {
 	int err = watch_configure(drain->watch, options, asked_ns) ?: consuming_begin(drain);
 
-	drain->look_since_ns = clock_now_ns();
+	drain->look_since_ns = asked_ns;
 	if (!err && !drain->report.options)
 		err = look(drain);
+	drain->report.holds_for_systemd = stop_is_of_activated_unit(drain, options);
+	gate_spare_inherited(drain->gate, drain->report.holds_for_systemd);
 	err = err ?: barriers_set(drain, options, false);
 	/* After the gate, or a client that is told to leave would come straight back. */
 	if (!err) {
@@ -101,6 +116,7 @@ static void end_gated(struct drain *drain, enum outcome outcome)
 {
 	enum service_state state = outcome == OUTCOME_LEFT ? STATE_LEFT : STATE_SUSPENDED;
 
+	gate_spare_inherited(drain->gate, false);
 	if (gate_set(drain->gate, LATCH_CLOSED, false) ||
 	    suspension_save(drain->watch, drain->gate, state, drain->report.options->reason)) {
 		drain_fail(drain);

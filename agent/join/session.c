@@ -73,7 +73,8 @@ static void on_message(void *context, struct json_object *message)
 	} else if (json_text(message, "note")) {
 		session->signalled |= json_flag(message, "signalled");
 		session->cut_work |= json_flag(message, "cut_work");
-		log_note("%s", json_text(message, "note"));
+		if (!session->setup.is_silent)
+			log_note("%s", json_text(message, "note"));
 		if (session->setup.noted)
 			session->setup.noted(session->setup.context);
 	}

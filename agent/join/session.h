@@ -27,12 +27,12 @@ struct session_setup {
 	/* Called once, from the loop. It may free the session. */
 	void (*ended)(void *context, const struct ending *ending);
 	void *context;
-	/* If not NULL, called with each line of progress. The first says that the gate is in place.
-	 */
+	/* If not NULL, called for each line of progress. At the first, the gate is in place. */
 	void (*noted)(void *context);
+	bool is_silent;
 };
 
-/* Progress goes to log_note(). */
+/* Progress goes to log_note(), unless it is silent. */
 struct session *session_start(const struct session_setup *setup);
 void session_free(struct session **session);
 

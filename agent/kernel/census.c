@@ -192,7 +192,8 @@ static int census_take(struct observer *observer)
 
 	observer->bpf->bss->look++;
 	vector_each(watch, &observer->watches) {
-		(*watch)->seen = (struct snapshot){ .taken_ns = began_ns };
+		(*watch)->seen = (struct snapshot){ .taken_ns = began_ns,
+						    .busy_ns = (*watch)->seen.busy_ns };
 		(*watch)->listeners.count = 0;
 		(*watch)->routes.count = 0;
 		(*watch)->boundaries.count = 0;
@@ -211,6 +212,8 @@ static int census_take(struct observer *observer)
 	vector_each(watch, &observer->watches) {
 		tally_read(*watch);
 		jobs_weigh(*watch);
+		if (snapshot_inflight(&(*watch)->seen))
+			(*watch)->seen.busy_ns = began_ns;
 		if (err)
 			(*watch)->seen.incomplete = "a BPF iterator failed";
 		(*watch)->cost_ns = clock_now_ns() - began_ns;

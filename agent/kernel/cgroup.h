@@ -17,6 +17,7 @@ struct cgroup {
 
 /* `typed` is a file path, or a name from the cgroup root with or without its slash. */
 int cgroup_open(struct cgroup *group, const char *typed);
+int cgroup_open_path(struct cgroup *group, const char *path);
 int cgroup_open_by_pid(struct cgroup *group, pid_t pid);
 void cgroup_close(struct cgroup *group);
 

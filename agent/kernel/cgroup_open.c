@@ -19,17 +19,6 @@ static long filesystem_of(const char *path)
 	return statfs(path, &info) ? 0 : info.f_type;
 }
 
-static char *path_join(const char *base, const char *rest)
-{
-	char *joined = NULL;
-
-	rest += strspn(rest, "/");
-	if (asprintf(&joined, "%s%s%s", base, *rest && !text_ends_with(base, "/") ? "/" : "",
-		     rest) < 0)
-		joined = NULL;
-	return must(joined);
-}
-
 static bool is_threaded(int dir_fd)
 {
 	char type[32];
@@ -38,7 +27,7 @@ static bool is_threaded(int dir_fd)
 	return text_starts_with(type, "threaded");
 }
 
-static int cgroup_open_path(struct cgroup *group, const char *path)
+int cgroup_open_path(struct cgroup *group, const char *path)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct mount mount;

@@ -60,6 +60,11 @@ int gate_set(struct gate *gate, enum latch state, bool spare_cookies)
 	return err;
 }
 
+void gate_spare_inherited(struct gate *gate, bool spares)
+{
+	gate->spares_inherited = spares;
+}
+
 struct phrase gate_leak(const struct gate *gate)
 {
 	return gate->leak;

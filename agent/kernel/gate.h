@@ -14,6 +14,9 @@ void gate_free(struct gate **gate);
 /* Fits the gate to the listeners of the latest look. For `spare_cookies`, see doorways_plan(). */
 int gate_set(struct gate *gate, enum latch state, bool spare_cookies);
 
+/* A Unix connection cannot be held. This leaves open the listeners that were made elsewhere. */
+void gate_spare_inherited(struct gate *gate, bool spares);
+
 /* For when no more looks are taken: stops holding each address that has a new listener. */
 void gate_admit_successors(struct gate *gate);
 

@@ -29,6 +29,7 @@ struct gate {
 	struct unix_gate unix_gate;
 	struct phrase leak;
 	bool awaits_cookies;
+	bool spares_inherited;
 	bool holds;
 };
 

@@ -42,6 +42,12 @@ void unix_gate_fit(struct gate *gate)
 
 		if (!listener->found.is_unix)
 			continue;
+		if (gate->spares_inherited && listener->found.ref.holder.start_ns) {
+			gate->leak =
+				phrase("systemd's Unix socket stays open, since its connections "
+				       "cannot be held: --gate refuse closes it");
+			continue;
+		}
 		if (!own->bpf && !own->error)
 			own->error = unix_gate_attach(gate);
 		if (!own->bpf) {

@@ -13,11 +13,18 @@
 
 #define OWN_NETNS "/proc/self/ns/net"
 
-static __u32 netns_inode(int fd)
+__u32 netns_inode(int fd)
 {
 	struct stat info;
 
 	return fd < 0 || fstat(fd, &info) ? 0 : (__u32)info.st_ino;
+}
+
+__u32 netns_own_inode(void)
+{
+	AUTO_CLOSE int fd = open(OWN_NETNS, O_RDONLY | O_CLOEXEC);
+
+	return netns_inode(fd);
 }
 
 static int netns_open_by_socket(const struct found_netns *found)

@@ -8,6 +8,10 @@
 /* Opens the network namespace that a look has found. -ESRCH if its trail has gone cold. */
 int netns_open(const struct found_netns *found);
 
+/* 0 for a negative descriptor. */
+__u32 netns_inode(int fd);
+__u32 netns_own_inode(void);
+
 /* Zeroed, it is at home. */
 struct netns_visit {
 	bool is_away;

@@ -10,7 +10,7 @@
 #include "base/log.h"
 
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
-#define FOR_LOOKS (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS))
+#define FOR_LOOKS (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS) | FOR(SERVE))
 
 static bool has_capability(unsigned int capability)
 {
@@ -33,6 +33,10 @@ int rights_check_capabilities(enum verb verb)
 		{ FOR_LOOKS | FOR(RESUME), CAP_BPF, CAP_SYS_ADMIN, "CAP_BPF", "load BPF programs" },
 		{ FOR_LOOKS, CAP_PERFMON, CAP_SYS_ADMIN, "CAP_PERFMON", "load BPF iterators" },
 		{ FOR_LOOKS, CAP_NET_ADMIN, CAP_SYS_ADMIN, "CAP_NET_ADMIN", "load packet hooks" },
+		{ FOR(SERVE), CAP_SYS_ADMIN, CAP_SYS_ADMIN, "CAP_SYS_ADMIN",
+		  "enter pods' networks" },
+		{ FOR(SERVE), CAP_SYS_PTRACE, CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
+		  "find pods' networks" },
 		{ FOR_SIGNALS, CAP_KILL, CAP_KILL, "CAP_KILL", "signal other users' processes" },
 	};
 

@@ -10,6 +10,8 @@
 #define LOOKS_PER_SETTLE 5
 /* Looking may take this share of a core at most, however short the settle time. */
 #define LOOK_DUTY_DIVISOR 4
+/* The next gap may be twice the longest so far, but is not taken to be this much longer. */
+#define GAP_MARGIN_MAX_NS (5 * SECOND_NS)
 #define KILL_AFTER_MIN_NS (10 * SECOND_NS)
 
 struct judge judge_new(const struct options *options, uint64_t asked_ns)
@@ -18,25 +20,50 @@ struct judge judge_new(const struct options *options, uint64_t asked_ns)
 		.settle_ns = options->settle_ns,
 		.earliest_ns = time_after(asked_ns, options->min_wait_ns),
 		.deadline_ns = time_after(asked_ns, options->timeout_ns),
+		.stretches = options->gate == GATE_OPEN,
 		.quiet_since_ns = FOREVER,
 	};
 }
 
+uint64_t judge_settle_ns(const struct judge *judge)
+{
+	uint64_t gap_ns = judge->stretches ? judge->longest_gap_ns : 0;
+
+	return MAX(judge->settle_ns, gap_ns + MIN(gap_ns, GAP_MARGIN_MAX_NS));
+}
+
+static void judge_note_arrivals(struct judge *judge, const struct snapshot *seen)
+{
+	/* A queued connection may be only a probe's. */
+	bool is_serving = snapshot_requests(seen) > seen->counts.work[WORK_QUEUED];
+	uint64_t arrived_ns = is_serving ? seen->taken_ns : seen->active_ns;
+
+	if (!judge->arrived_ns)
+		judge->arrived_ns = MAX(seen->taken_ns, 1);
+	/* What follows a look that found a request may be no more than its reply. */
+	if (arrived_ns > judge->arrived_ns && !judge->was_serving)
+		judge->longest_gap_ns = MAX(judge->longest_gap_ns, arrived_ns - judge->arrived_ns);
+	judge->arrived_ns = MAX(judge->arrived_ns, arrived_ns);
+	judge->was_serving = is_serving;
+}
+
 static uint64_t judge_drained_ns(const struct judge *judge)
 {
-	return MAX(time_after(judge->quiet_since_ns, judge->settle_ns), judge->earliest_ns);
+	return MAX(time_after(judge->quiet_since_ns, judge_settle_ns(judge)), judge->earliest_ns);
 }
 
 enum verdict judge_look(struct judge *judge, const struct snapshot *seen)
 {
 	bool idle = !seen->incomplete && snapshot_inflight(seen) == 0;
 
+	judge_note_arrivals(judge, seen);
 	if (!idle)
 		judge->quiet_since_ns = FOREVER;
 	else if (judge->quiet_since_ns == FOREVER)
 		judge->quiet_since_ns = seen->taken_ns;
 	else
-		judge->quiet_since_ns = MAX(judge->quiet_since_ns, seen->active_ns);
+		judge->quiet_since_ns =
+			MAX(judge->quiet_since_ns, MAX(seen->active_ns, seen->busy_ns));
 
 	if (seen->taken_ns >= judge_drained_ns(judge))
 		return VERDICT_DRAINED;

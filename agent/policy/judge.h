@@ -12,6 +12,10 @@ struct judge {
 	uint64_t earliest_ns;
 	uint64_t deadline_ns;
 	bool gate_closed; /* nothing new can connect */
+	bool stretches; /* the gate was asked to be open */
+	bool was_serving;
+	uint64_t arrived_ns; /* the latest sign of a request, or else the first look */
+	uint64_t longest_gap_ns; /* before one */
 	uint64_t quiet_since_ns; /* FOREVER while it is busy */
 };
 
@@ -19,6 +23,9 @@ struct judge {
 struct judge judge_new(const struct options *options, uint64_t asked_ns);
 
 enum verdict judge_look(struct judge *judge, const struct snapshot *seen);
+
+/* With the gate open it covers the gaps between arrivals, lest sparse traffic pass for none. */
+uint64_t judge_settle_ns(const struct judge *judge);
 
 /* `cost_ns` is what the latest look took. */
 uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns);

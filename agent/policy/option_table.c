@@ -6,7 +6,8 @@
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN))
 #define FOR_GUARDED (FOR(STOP) | FOR(WAIT) | FOR(SUSPEND))
 #define FOR_DRAINS (FOR_GUARDED | FOR(RUN))
-#define FOR_LOOKS (FOR_DRAINS | FOR(STATUS))
+#define FOR_HOOKS (FOR_DRAINS | FOR(SERVE))
+#define FOR_LOOKS (FOR_HOOKS | FOR(STATUS))
 #define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS))
 #define FOR_ALL ((1U << VERBS) - 1)
 
@@ -15,7 +16,7 @@
 const char *const verb_names[VERBS] = {
 	[VERB_STOP] = "stop",	    [VERB_WAIT] = "wait",     [VERB_RUN] = "run",
 	[VERB_SUSPEND] = "suspend", [VERB_RESUME] = "resume", [VERB_STATUS] = "status",
-	[VERB_DOCTOR] = "doctor",
+	[VERB_SERVE] = "serve",	    [VERB_DOCTOR] = "doctor",
 };
 
 /* clang-format off */
@@ -24,14 +25,34 @@ const struct option_spec option_specs[OPTIONS] = {
 		"target: a cgroup v2, as a file path or from the cgroup root" },
 	[OPTION_PID] = { "pid", TYPE_PID, FOR_TARGETS, AT(pid), "N",
 		"target: the cgroup of that process" },
+	[OPTION_UNIT] = { "unit", TYPE_TEXT, FOR_TARGETS, AT(unit), "NAME",
+		"target: a systemd unit, which stays stopped whatever its Restart= says" },
+	[OPTION_CONTAINER] = { "container", TYPE_TEXT, FOR_TARGETS, AT(container), "ID",
+		"target: a Docker, Podman, containerd or CRI-O container, by the start of its id" },
+	[OPTION_POD] = { "pod", TYPE_TEXT, FOR_TARGETS, AT(pod), "UID",
+		"target: a Kubernetes pod, by the start of its UID" },
 	[OPTION_SELF] = { "self", TYPE_SWITCH, FOR_TARGETS, AT(self), NULL,
 		"target: the cgroup that this command runs in" },
 	[OPTION_ALL] = { "all", TYPE_SWITCH, FOR(RESUME), AT(all), NULL,
 		"target: everything that is suspended or left gated" },
+	[OPTION_UNDER] = { "under", TYPE_TEXT, FOR_TARGETS | FOR(SERVE), AT(under), "PATH",
+		"look for units, containers and pods only below that cgroup" },
 	[OPTION_BROAD] = { "broad", TYPE_SWITCH, FOR_GUARDED | FOR(RESUME) | FOR(STATUS), AT(broad), NULL,
 		"allow a slice, a login session, or more than --pid's own tree" },
-	[OPTION_TIMEOUT] = { "timeout", TYPE_LIMIT, FOR_DRAINS, AT(timeout_ns), "D",
-		"the longest wait for the drain, or infinity (300s)" },
+	[OPTION_KUBERNETES] = { "kubernetes", TYPE_SWITCH, FOR(SERVE), AT(kubernetes), NULL,
+		"answer /drain on port 9753 of each pod of this node" },
+	[OPTION_LISTEN] = { "listen", TYPE_ADDRESS, FOR(SERVE), AT(listen), "ADDR:PORT",
+		"for /healthz, and the hooks of hostNetwork pods (" LISTEN_DEFAULT ")" },
+	[OPTION_WATCH_PODS] = { "watch-pods", TYPE_LIST, FOR(SERVE), 0, "NAMESPACE[/NAME]",
+		"only those pods; with wildcards, or a UID; can be repeated" },
+	[OPTION_SKIP_PODS] = { "skip-pods", TYPE_LIST, FOR(SERVE), 0, "NAMESPACE[/NAME]",
+		"and not those" },
+	[OPTION_POD_LOGS] = { "pod-logs", TYPE_TEXT, FOR(SERVE), AT(pod_logs), "PATH",
+		"the kubelet's directory of logs, whose listing names the pods (/var/log/pods)" },
+	[OPTION_MAX_TIMEOUT] = { "max-timeout", TYPE_DURATION, FOR(SERVE), AT(max_timeout_ns), "D",
+		"a hook that asks for a longer timeout gets this (1h)" },
+	[OPTION_TIMEOUT] = { "timeout", TYPE_LIMIT, FOR_HOOKS, AT(timeout_ns), "D",
+		"the longest wait for the drain, or infinity (300s; 25s for a hook)" },
 	[OPTION_ON_TIMEOUT] = { "on-timeout", TYPE_CHOICE, FOR_DRAINS, AT(on_timeout), "force|leave|abort",
 		"then: signal and kill (stop, run), stay gated (suspend), reopen (wait)" },
 	[OPTION_NOW] = { "now", TYPE_SWITCH, FOR_SIGNALS, AT(now), NULL,
@@ -40,10 +61,10 @@ const struct option_spec option_specs[OPTIONS] = {
 		"new connections are refused, kept retrying, or let in (refuse; open for wait)" },
 	[OPTION_HOLD_FOR] = { "hold-for", TYPE_DURATION, FOR_SIGNALS, AT(hold_for_ns), "D",
 		"with --gate hold: how long after the stop they wait for a successor (30s)" },
-	[OPTION_SETTLE] = { "settle", TYPE_DURATION, FOR_DRAINS, AT(settle_ns), "D",
+	[OPTION_SETTLE] = { "settle", TYPE_DURATION, FOR_HOOKS, AT(settle_ns), "D",
 		"how long nothing must be in flight (1s; 2s with the gate open)" },
-	[OPTION_MIN_WAIT] = { "min-wait", TYPE_DURATION, FOR_DRAINS, AT(min_wait_ns), "D",
-		"never finish sooner (0)" },
+	[OPTION_MIN_WAIT] = { "min-wait", TYPE_DURATION, FOR_HOOKS, AT(min_wait_ns), "D",
+		"never finish sooner (0; 5s for a hook)" },
 	[OPTION_UNVERIFIED] = { "unverified", TYPE_CHOICE, FOR_LOOKS, AT(unverified), "report|wait",
 		"whether a quiet connection of unknown state holds the drain (report)" },
 	[OPTION_UNIX_BUSY] = { "unix-busy", TYPE_LIMIT, FOR_LOOKS, AT(unix_busy_ns), "D",
@@ -54,7 +75,7 @@ const struct option_spec option_specs[OPTIONS] = {
 		"what cannot be read is: one exchange at a time, HTTP/2, or a stream (auto)" },
 	[OPTION_STREAMS] = { "streams", TYPE_LIMIT, FOR_LOOKS, AT(streams_ns), "D",
 		"how long WebSockets and event streams that carry data hold the drain (15s)" },
-	[OPTION_NO_ANNOUNCE] = { "no-announce", TYPE_SWITCH, FOR_DRAINS, AT(no_announce), NULL,
+	[OPTION_NO_ANNOUNCE] = { "no-announce", TYPE_SWITCH, FOR_HOOKS, AT(no_announce), NULL,
 		"never edit or add a byte: no `Connection: close`, no GOAWAY" },
 	[OPTION_IGNORE_PORT] = { "ignore-port", TYPE_LIST, FOR_LOOKS, 0, "PORT[-PORT]",
 		"connections to that port of the service are not work" },
@@ -72,7 +93,7 @@ const struct option_spec option_specs[OPTIONS] = {
 		"how long after the last work a sleep or an idle child holds the drain (10s)" },
 	[OPTION_CPU_THRESHOLD] = { "cpu-threshold", TYPE_PERCENT, FOR_LOOKS, AT(cpu_threshold), "PERCENT",
 		"a process that uses more of one core is working; or infinity (10)" },
-	[OPTION_BUSY_FILE] = { "busy-file", TYPE_LIST, FOR_LOOKS, 0, "PATH",
+	[OPTION_BUSY_FILE] = { "busy-file", TYPE_LIST, FOR_DRAINS | FOR(STATUS), 0, "PATH",
 		"there is work in flight while it exists" },
 	[OPTION_CONSUMER] = { "consumer", TYPE_LIST, FOR_SIGNALS | FOR(WAIT), 0, "ADDR:PORT=push|pull",
 		"stop taking messages from that broker: push for RabbitMQ, pull for Redis" },

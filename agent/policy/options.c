@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "policy/options.h"
 
+#include <event2/util.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/address.h"
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/memory.h"
@@ -55,6 +57,19 @@ static int percent_set(enum option_id id, const char *text, double *percent)
 	return 0;
 }
 
+static int address_set(enum option_id id, const char *text, struct sockaddr_storage *address)
+{
+	struct endpoint at = {};
+
+	if (evutil_parse_sockaddr_port(text, (struct sockaddr *)address,
+				       &(int){ sizeof(*address) }) ||
+	    !address_to_endpoint((struct sockaddr *)address, &at) || !at.port)
+		return option_refuse(id, text,
+				     "give a numeric address and a port, such as "
+				     "127.0.0.1:9753, 0.0.0.0:9753 or [::]:9753");
+	return 0;
+}
+
 int options_set(struct options *options, enum option_id id, const char *text)
 {
 	const struct option_spec *spec = &option_specs[id];
@@ -83,6 +98,8 @@ int options_set(struct options *options, enum option_id id, const char *text)
 		return 0;
 	case TYPE_PERCENT:
 		return percent_set(id, value, field);
+	case TYPE_ADDRESS:
+		return address_set(id, value, field);
 	case TYPE_PID:
 		if (!text_to_number(value, INT_MAX, &number) || !number)
 			return option_refuse(id, text, "give one process id, such as 4242");
@@ -110,7 +127,8 @@ static void options_default(struct options *options)
 	enum verb verb = options->verb;
 	/* A pod's endpoints are withdrawn only after its hook has begun, so traffic still comes. */
 	bool is_hook =
-		options->in_pod && (verb == VERB_RUN || (verb == VERB_WAIT && options->self));
+		verb == VERB_SERVE ||
+		(options->in_pod && (verb == VERB_RUN || (verb == VERB_WAIT && options->self)));
 
 	if (!given[OPTION_TIMEOUT])
 		options->timeout_ns = (is_hook ? 25 : 300) * SECOND_NS;
@@ -138,6 +156,12 @@ static void options_default(struct options *options)
 		options->cpu_threshold = 10;
 	if (!given[OPTION_SIGNAL])
 		options->signal = SIGTERM;
+	if (!given[OPTION_LISTEN])
+		address_set(OPTION_LISTEN, LISTEN_DEFAULT, &options->listen);
+	if (!given[OPTION_POD_LOGS])
+		options->pod_logs = "/var/log/pods";
+	if (!given[OPTION_MAX_TIMEOUT])
+		options->max_timeout_ns = 3600 * SECOND_NS;
 }
 
 int options_complete(struct options *options)
@@ -149,6 +173,10 @@ int options_complete(struct options *options)
 	if (!options->timeout_ns)
 		return fail(-EINVAL, "--timeout must be positive: write infinity for no limit, "
 				     "or use `stop --now` to skip the wait");
+	if (verb == VERB_SERVE && !options->kubernetes)
+		return fail(-EINVAL, "serve has nothing to do without --kubernetes");
+	if (options->max_timeout_ns < MS_NS)
+		return fail(-EINVAL, "--max-timeout must be positive");
 	if (options->min_wait_ns > options->timeout_ns)
 		return fail(-EINVAL, "--min-wait is longer than the timeout of %s: raise --timeout",
 			    duration_phrase(options->timeout_ns).text);

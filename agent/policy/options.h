@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 enum verb {
 	VERB_STOP,
@@ -13,6 +14,7 @@ enum verb {
 	VERB_SUSPEND,
 	VERB_RESUME,
 	VERB_STATUS,
+	VERB_SERVE,
 	VERB_DOCTOR,
 	VERBS
 };
@@ -28,9 +30,19 @@ int verb_find(const char *name);
 enum option_id {
 	OPTION_CGROUP,
 	OPTION_PID,
+	OPTION_UNIT,
+	OPTION_CONTAINER,
+	OPTION_POD,
 	OPTION_SELF,
 	OPTION_ALL,
+	OPTION_UNDER,
 	OPTION_BROAD,
+	OPTION_KUBERNETES,
+	OPTION_LISTEN,
+	OPTION_WATCH_PODS,
+	OPTION_SKIP_PODS,
+	OPTION_POD_LOGS,
+	OPTION_MAX_TIMEOUT,
 	OPTION_TIMEOUT,
 	OPTION_ON_TIMEOUT,
 	OPTION_NOW,
@@ -64,6 +76,11 @@ enum option_id {
 	OPTIONS
 };
 
+static inline bool option_names_target(enum option_id id)
+{
+	return id <= OPTION_ALL;
+}
+
 /* Each in the order of its option's `value`. */
 enum on_timeout { ON_TIMEOUT_FORCE, ON_TIMEOUT_LEAVE, ON_TIMEOUT_ABORT };
 enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
@@ -71,6 +88,7 @@ enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
 #define LISTED_MAX 128
+#define LISTEN_DEFAULT "127.0.0.1:9753"
 
 /* One use of an option that can be repeated. */
 struct listed {
@@ -88,9 +106,17 @@ struct options {
 
 	const char *cgroup;
 	int pid;
+	const char *unit;
+	const char *container;
+	const char *pod;
 	bool self;
 	bool all;
+	const char *under;
 	bool broad;
+	bool kubernetes;
+	struct sockaddr_storage listen;
+	const char *pod_logs;
+	uint64_t max_timeout_ns;
 	uint64_t timeout_ns;
 	enum on_timeout on_timeout;
 	bool now;
@@ -123,6 +149,7 @@ enum option_type {
 	TYPE_SIGNAL,
 	TYPE_CHOICE,
 	TYPE_PERCENT,
+	TYPE_ADDRESS,
 	TYPE_DURATION,
 	TYPE_LIMIT, /* a duration, or infinity */
 };

@@ -54,6 +54,7 @@ struct drain_report {
 	uint64_t elapsed_ns;
 	uint64_t left_ns; /* to the timeout or, once signalled, to SIGKILL */
 	uint64_t min_wait_left_ns;
+	uint64_t settle_ns; /* as the gaps between arrivals have stretched it */
 	struct snapshot seen; /* the latest look; none is taken after the signal */
 	struct phrase gate_leak; /* empty, or why new connections still get in */
 	struct phrase warnings[WARNINGS]; /* the first of each sort, or empty */
@@ -65,6 +66,8 @@ struct drain_report {
 	struct family killed;
 	bool timed_out;
 	bool cuts_work; /* the signal did not wait for the drain */
+	bool by_systemd; /* which sends a signal of its own choice in place of ours */
+	bool holds_for_systemd; /* which has the listeners, and will start it again */
 	bool took_over; /* from a drain that had sent the signal */
 	bool exited; /* by itself, before any signal */
 	bool spared_callers; /* who are inside, and all that was left */

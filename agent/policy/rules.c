@@ -12,13 +12,22 @@ static const char *path_check(struct rules *rules, char *path)
 	return *path ? NULL : "give a path";
 }
 
+static const char *pod_pattern_check(struct rules *rules, char *pattern)
+{
+	(void)rules;
+	return *pattern && strchr(pattern, '/') == strrchr(pattern, '/') ?
+		       NULL :
+		       "give NAMESPACE, NAMESPACE/NAME or a UID, such as shop/web-*";
+}
+
 static int list_add(struct rules *rules, const struct listed *listed)
 {
 	static const char *(*const adders[OPTIONS])(struct rules *, char *) = {
-		[OPTION_PROTOCOL] = protocol_add,  [OPTION_IGNORE_PORT] = ignored_port_add,
-		[OPTION_IGNORE_PEER] = peer_add,   [OPTION_IGNORE_PATH] = path_add,
-		[OPTION_IGNORE_AGENT] = agent_add, [OPTION_IGNORE_COMM] = comm_add,
-		[OPTION_CONSUMER] = broker_add,	   [OPTION_BUSY_FILE] = path_check,
+		[OPTION_PROTOCOL] = protocol_add,	 [OPTION_IGNORE_PORT] = ignored_port_add,
+		[OPTION_IGNORE_PEER] = peer_add,	 [OPTION_IGNORE_PATH] = path_add,
+		[OPTION_IGNORE_AGENT] = agent_add,	 [OPTION_IGNORE_COMM] = comm_add,
+		[OPTION_CONSUMER] = broker_add,		 [OPTION_BUSY_FILE] = path_check,
+		[OPTION_WATCH_PODS] = pod_pattern_check, [OPTION_SKIP_PODS] = pod_pattern_check,
 	};
 	AUTO_FREE char *list = text_trimmed(listed->text);
 	bool takes_commas = listed->id != OPTION_IGNORE_AGENT && listed->id != OPTION_BUSY_FILE;

@@ -15,6 +15,7 @@ struct snapshot {
 	const char *incomplete;
 	uint64_t taken_ns; /* when the look began */
 	uint64_t active_ns; /* the latest sign of work, even between looks; 0: none */
+	uint64_t busy_ns; /* the latest look that found work: another drain may have taken it */
 	uint64_t replies; /* begun since the hooks were attached */
 	uint64_t repeated_ns; /* when a client last had yet another reply; 0: never */
 	uint32_t repeats;

@@ -54,7 +54,10 @@ struct json_object *json_ending(const struct drain_report *report)
 		json_set_number(entry, "pid", process->pid);
 		json_set_text(entry, "command", process->comm);
 	}
-	json_set_text(object, "signal", report->signal ? signal_name(report->signal).text : NULL);
+	json_set_text(object, "signal",
+		      report->signal && !report->by_systemd ? signal_name(report->signal).text :
+							      NULL);
+	json_set_flag(object, "by_systemd", report->by_systemd);
 	json_set_flag(object, "exited", report->exited);
 	json_set_flag(object, "ended_fetches", report->ended_fetches);
 	json_set_flag(object, "gated", report->gated);

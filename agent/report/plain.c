@@ -69,6 +69,8 @@ static struct phrase fate_phrase(const struct drain_report *report)
 			      signal_name(report->signal).text);
 	if (report->killed.count)
 		return phrase("killed");
+	if (report->by_systemd)
+		return phrase("stopped by systemd");
 	if (report->signal)
 		return phrase("stopped by %s", signal_name(report->signal).text);
 	return phrase("still running");

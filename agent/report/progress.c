@@ -32,7 +32,8 @@ static void write_started(FILE *line, const struct drain_report *report)
 	const struct options *options = report->options;
 
 	fprintf(line, "draining %s (%s%s, gate %s, %s): %s", report->cgroup,
-		verb_names[options->verb], options->now ? " --now" : "", gates[options->gate],
+		verb_names[options->verb], options->now ? " --now" : "",
+		gates[report->holds_for_systemd ? GATE_HOLD : options->gate],
 		left_phrase(report->left_ns).text, work_phrase(&report->seen).text);
 }
 
@@ -42,7 +43,7 @@ static void write_progress(FILE *line, const struct drain_report *report)
 		left_phrase(report->left_ns).text);
 	if (report->phase == PHASE_KILLED)
 		fprintf(line, "for the killed processes to go");
-	else if (report->phase == PHASE_SIGNALLED && !report->awaited.count)
+	else if (report->phase == PHASE_SIGNALLED && (!report->awaited.count || report->by_systemd))
 		fprintf(line, "for its cgroup to empty");
 	else if (report->phase == PHASE_SIGNALLED)
 		fprintf(line, "for %s to exit on %s", family_phrase(&report->awaited).text,
@@ -56,15 +57,19 @@ static void write_progress(FILE *line, const struct drain_report *report)
 			duration_phrase(report->min_wait_left_ns).text);
 	else
 		fprintf(line, "nothing in flight, settling until it has been quiet for %s",
-			duration_phrase(report->options->settle_ns).text);
+			duration_phrase(report->settle_ns).text);
 }
 
 static void write_signalled(FILE *line, const struct drain_report *report)
 {
 	if (report->timed_out)
 		fprintf(line, "timed out after %s: ", duration_phrase(report->elapsed_ns).text);
-	fprintf(line, "%s %s to %s", report->took_over ? "an earlier drain has sent" : "sent",
-		signal_name(report->signal).text, family_phrase(&report->awaited).text);
+	if (report->by_systemd)
+		fprintf(line, "asked systemd to stop %s", family_phrase(&report->awaited).text);
+	else
+		fprintf(line, "%s %s to %s",
+			report->took_over ? "an earlier drain has sent" : "sent",
+			signal_name(report->signal).text, family_phrase(&report->awaited).text);
 	if (report->seen.blocker_count)
 		fprintf(line, ", cutting %s", work_phrase(&report->seen).text);
 }

@@ -5,17 +5,23 @@ import pytest
 
 from harness import services
 from harness.patience import IN_GUEST
+from harness.pods import Node
 from harness.sandbox import Sandbox, missing_rights
 
 
+def belongs_here(item):
+    has_systemd = IN_GUEST and os.path.exists("/run/systemd/system")
+    return has_systemd == bool(item.get_closest_marker("systemd_only")) and \
+        not item.get_closest_marker("host_only" if IN_GUEST else "guest_only")
+
+
 def pytest_collection_modifyitems(config, items):
-    elsewhere = "host_only" if IN_GUEST else "guest_only"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(elsewhere)])
-    items[:] = [item for item in items if not item.get_closest_marker(elsewhere)]
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_here(item)])
+    items[:] = filter(belongs_here, items)
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("guest_only"):
+    if item.get_closest_marker("guest_only") or item.get_closest_marker("systemd_only"):
         assert os.listdir("/sys/class/net") == ["lo"], "this is no guest: it has a network device"
 
 
@@ -37,6 +43,11 @@ def box(rights):
                                    for slow_to_start in ("gunicorn", "node"))])
 def server_command(request, box):
     return getattr(services, request.param)(box)
+
+
+@pytest.fixture
+def node(box):
+    return Node(box).give_addresses()
 
 
 @pytest.fixture

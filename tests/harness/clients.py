@@ -14,14 +14,14 @@ def family_of(address):
     return socket.AF_INET6 if ":" in address[0] else socket.AF_INET
 
 
-def connect(address=LOCAL, receive_buffer=None, source=None):
+def connect(address=LOCAL, receive_buffer=None, source=None, patience=PATIENCE):
     client = socket.socket(family_of(address))
     try:
         if receive_buffer:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
         if source:
             client.bind((source, 0))
-        client.settimeout(PATIENCE)
+        client.settimeout(patience)
         client.connect(address)
     except OSError:
         client.close()

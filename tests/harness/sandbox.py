@@ -59,6 +59,11 @@ class Netns:
                 fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sh22x", b"lo", IFF_UP))
         self.path = f"/proc/{os.getpid()}/fd/{self.fd}"
 
+    def close(self):
+        if self.fd is not None:
+            os.close(self.fd)
+        self.fd = None
+
     @staticmethod
     @contextlib.contextmanager
     def _returning():
@@ -115,7 +120,8 @@ class Sandbox(contextlib.ExitStack):
         self.environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin:" + os.environ["PATH"],
                             "EBBTIDE_STATE_DIR": str(self.state_dir)}
 
-        self.enter_context(self.new_netns().entered())
+        self.netns = self.new_netns()
+        self.enter_context(self.netns.entered())
         self.processes = []
         self.callback(self._reap)
         self.tree = Cgroup(cgroup2_mount()).child(self.dir.name)
@@ -126,7 +132,7 @@ class Sandbox(contextlib.ExitStack):
 
     def new_netns(self):
         netns = Netns()
-        self.callback(os.close, netns.fd)
+        self.callback(netns.close)
         return netns
 
     def spawn(self, command, cgroup=None, env=None, **popen):

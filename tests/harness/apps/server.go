@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 // Command server serves on its first argument, over TLS if there is a second.
+// "inherited" is the listener that systemd passes.
 package main
 
 import (
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"strconv"
@@ -44,6 +46,13 @@ func main() {
 	http.HandleFunc("/", func(response http.ResponseWriter, _ *http.Request) { io.WriteString(response, "ok") })
 	http.HandleFunc("/work", work)
 	http.HandleFunc("/hold", hold)
+	if os.Args[1] == "inherited" {
+		listener, err := net.FileListener(os.NewFile(3, "listener"))
+		if err != nil {
+			log.Fatal(err)
+		}
+		log.Fatal(http.Serve(listener, nil))
+	}
 	if len(os.Args) > 2 {
 		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", nil))
 	}

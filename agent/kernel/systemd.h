@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A unit that systemd did not stop itself may be started again, so a stop has to go through it. */
+#pragma once
+
+#include "kernel/cgroup.h"
+
+/* Whether this machine's systemd has a unit with that very cgroup. */
+bool systemd_manages(const struct cgroup *group);
+
+/* With `waits`, it returns once the unit is inactive. */
+int systemd_stop(const struct cgroup *group, bool waits);

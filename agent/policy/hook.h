@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Which pods the node agent serves, and what a hook may ask of it. */
+#pragma once
+
+#include "base/text.h"
+#include "policy/options.h"
+
+struct pod_name {
+	struct phrase uid;
+	struct phrase namespace; /* this and the name are empty if they are not known */
+	struct phrase name;
+};
+
+/* NAMESPACE/NAME, or else the UID. */
+struct phrase pod_phrase(const struct pod_name *pod);
+
+/* A pattern is a UID, a NAMESPACE or NAMESPACE/NAME, and may have wildcards. */
+bool pod_matches(const struct pod_name *pod, const char *pattern);
+bool pod_is_chosen(const struct pod_name *pod, const struct options *agent);
+
+#define HOOK_PARAMETERS 3
+
+/* The options of the `wait` that a hook starts. They point into the structure, so do not move it.
+ */
+struct hook_terms {
+	struct options options;
+	struct phrase texts[HOOK_PARAMETERS];
+	bool was_capped;
+};
+
+/* Begin with the agent's options, take each query parameter, then complete. */
+void hook_terms_begin(struct hook_terms *terms, const struct options *agent);
+int hook_terms_take(struct hook_terms *terms, const char *key, const char *value);
+int hook_terms_complete(struct hook_terms *terms, const struct options *agent);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What Kubernetes, container runtimes and systemd call their cgroups. Names are from the root. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/text.h"
+#include "policy/options.h"
+
+/* Each is empty if the cgroup is not one of these. */
+struct phrase layout_pod_uid(const char *cgroup_name);
+struct phrase layout_container_id(const char *cgroup_name);
+struct phrase layout_unit_name(const char *cgroup_name);
+
+/* Whether only slices are above it, as they are for the system manager's units. */
+bool layout_is_system_unit(const char *cgroup_name);
+
+/* Whether that is what OPTION_POD, OPTION_CONTAINER or OPTION_UNIT means by `typed`. */
+bool layout_matches(enum option_id kind, const char *typed, const char *cgroup_name);

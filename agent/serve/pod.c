@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Keeps a listener in a pod's network namespace for as long as the pod has processes there. */
+#include <string.h>
+
+#include "base/auto.h"
+#include "kernel/netns.h"
+#include "kernel/pod.h"
+#include "serve/node_private.h"
+
+/* No event tells that a runtime has moved a new process into the pod's network. */
+#define CHECK_GAP_MAX_NS (60 * SECOND_NS)
+
+static void on_call(void *context, struct call *call)
+{
+	struct pod *pod = context;
+
+	if (strcmp(call_path(call), "/drain") != 0)
+		call_reply_text(call, HTTP_NOTFOUND, "a pod's address serves only /drain");
+	else
+		hook_answer(pod->node, pod, call);
+}
+
+static void pod_leave_network(struct pod *pod)
+{
+	steer_close(&pod->steer);
+	site_free(&pod->site);
+	pod->netns = 0;
+}
+
+static int pod_follow_network(struct pod *pod)
+{
+	AUTO_CLOSE int netns_fd = pod->is_served ? pod_open_netns(&pod->group) : -ESRCH;
+	__u32 netns = netns_inode(netns_fd);
+	struct node *node = pod->node;
+	int listener;
+
+	if (netns != pod->netns)
+		pod_leave_network(pod);
+	if (netns && netns != node->netns && !pod->site) {
+		listener = steer_open(&pod->steer, &pod->group, netns_fd, &node->addresses);
+		if (listener < 0)
+			return listener;
+		pod->site = site_new(node->setup.loop, listener, on_call, pod);
+	}
+	pod->netns = netns;
+	return netns_fd < 0 && netns_fd != -ESRCH ? netns_fd : 0;
+}
+
+static void pod_check(struct pod *pod)
+{
+	const struct options *options = pod->node->setup.options;
+
+	if (!*pod->name.name.text)
+		pod_read_name(&pod->name, options->pod_logs);
+	pod->is_served =
+		pod_is_chosen(&pod->name, options) && !cgroup_has_process(&pod->group, getpid());
+	if (pod_follow_network(pod) && !pod->has_complained) {
+		pod->has_complained = true;
+		log_note("warning: the hook of pod %s will fail: %s", pod_phrase(&pod->name).text,
+			 failure_text());
+	}
+	pod->check_gap_ns *= 2;
+	if (!pod->site && pod->check_gap_ns <= CHECK_GAP_MAX_NS)
+		timer_set(pod->check, clock_now_ns() + pod->check_gap_ns);
+}
+
+static void on_check(int fd, short what, void *context)
+{
+	struct pod *pod = context;
+
+	(void)fd;
+	(void)what;
+	/* The end of its hook stirs it again. */
+	if (pod->hook)
+		return;
+	if (pod->is_gone)
+		discovery_forget(pod);
+	else
+		pod_check(pod);
+}
+
+void pod_init(struct pod *pod)
+{
+	pod->check = must(evtimer_new(pod->node->setup.loop, on_check, pod));
+	pod->check_gap_ns = TREE_SETTLE_NS;
+	pod_check(pod);
+}
+
+void pod_release(struct pod *pod)
+{
+	hook_free(&pod->hook);
+	pod_leave_network(pod);
+	event_release(&pod->check);
+}
+
+void pod_stir(struct pod *pod)
+{
+	pod->check_gap_ns = TREE_SETTLE_NS;
+	timer_set(pod->check, clock_now_ns() + TREE_SETTLE_NS);
+}

@@ -1,0 +1,121 @@
+"""The shipped drop-in and unit, under a real systemd."""
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import services
+from harness.agent import BUILD, EBBTIDE, Agent
+from harness.clients import LOCAL, PORT, Client, connect, is_refused
+from harness.patience import PATIENCE, until
+from harness.pods import AGENT, Hook
+
+pytestmark = pytest.mark.systemd_only
+
+SHIPPED = BUILD.parent / "deploy/systemd"
+UNITS = Path("/run/systemd/system")
+
+
+def systemctl(*args):
+    return subprocess.run(["systemctl", *args], check=True, text=True, stdout=subprocess.PIPE).stdout.strip()
+
+
+def state(unit="web"):
+    return dict(line.split("=", 1) for line in
+                systemctl("show", "--property=ActiveState,Result,MainPID,NRestarts", unit).splitlines())
+
+
+@pytest.fixture(autouse=True)
+def installed(box):
+    shutil.copy(EBBTIDE, "/usr/bin/ebbtide")
+    box.dir.chmod(0o777)
+    box.environment.pop("EBBTIDE_STATE_DIR")
+    yield
+    systemctl("stop", *(path.name for path in UNITS.iterdir() if path.is_file()))
+    for path in UNITS.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def web(box, *lines, drop_in=True, command=None):
+    server = shutil.copy(services.go(box)[0], box.dir)
+    (UNITS / "web.service").write_text("\n".join([
+        "[Service]", f"ExecStart={command or f'{server} 127.0.0.1:{PORT}'}", f"WorkingDirectory={box.dir}",
+        "User=nobody", "Restart=always", f"NetworkNamespacePath={box.netns.path}", *lines]))
+    if drop_in:
+        (UNITS / "web.service.d").mkdir()
+        shutil.copy(SHIPPED / "drain.conf", UNITS / "web.service.d")
+    systemctl("daemon-reload")
+    systemctl("start", "web")
+    until(lambda: not is_refused(), "the unit to listen")
+
+
+def begin(verb):
+    return subprocess.Popen(["systemctl", verb, "web.service"])
+
+
+def test_control_plain_stop_cuts_a_request(box):
+    web(box, drop_in=False)
+    held, = services.hold(box)
+    systemctl("stop", "web")
+    assert held.body() is None
+
+
+@pytest.mark.parametrize("verb, lines, then", [
+    ("stop", ["ExecStop=/bin/kill $MAINPID", "Delegate=yes"], "inactive"),
+    ("restart", ["ProtectSystem=full", "NoNewPrivileges=yes", "CapabilityBoundingSet="], "active")])
+def test_drop_in_makes_it_graceful(box, verb, lines, then):
+    web(box, *lines)
+    old, held = state()["MainPID"], services.hold(box, 3)
+    job = begin(verb)
+    until(is_refused, "the gate to close")
+    assert job.poll() is None
+    services.release(box)
+    assert job.wait(PATIENCE) == 0 and [each.body() for each in held] == [b"done"] * 3
+    now = state()
+    assert (now["ActiveState"], now["Result"]) == (then, "success") and now["MainPID"] != old
+
+
+def test_socket_activated_unit_has_its_connections_held(box):
+    (UNITS / "web.socket").write_text(f"[Socket]\nListenStream=127.0.0.1:{PORT}\nNetworkNamespacePath={box.netns.path}")
+    server = shutil.copy(services.go(box)[0], box.dir)
+    web(box, "[Unit]", "Requires=web.socket", "After=web.socket", command=f"{server} inherited")
+    held, = services.hold(box)
+    job = begin("restart")
+
+    def is_kept_waiting():
+        try:
+            connect(LOCAL, patience=1).close()
+        except TimeoutError:
+            return True
+
+    until(is_kept_waiting, "the gate to hold")
+    waiting = box.spawn(["curl", "-sS", f"http://127.0.0.1:{PORT}/"], box.outside, stdout=subprocess.PIPE)
+    services.release(box)
+    assert job.wait(PATIENCE) == 0 and held.body() == b"done" and waiting.stdout.read() == b"ok"
+
+
+@pytest.mark.parametrize("drop_in, options, by_systemd", [(False, [], True), (True, [], False),
+                                                          (False, ["--signal", "HUP"], False)],
+                         ids=["plain", "with-the-drop-in", "own-signal"])
+def test_stop_leaves_a_restart_always_unit_stopped(box, drop_in, options, by_systemd):
+    web(box, "RestartSec=100ms" if not options else "RestartSec=1min", drop_in=drop_in)
+    held, = services.hold(box)
+    stop = Agent(box, "stop", "--unit", "web", "--json", *options).is_held_by("1 request")
+    services.release(box)
+    assert stop.exits(0).json["by_systemd"] == by_systemd and held.body() == b"done"
+    assert state() == {"ActiveState": "inactive", "Result": "success", "MainPID": "0", "NRestarts": "0"}
+
+
+def test_unit_for_serve_answers_a_hook(box, node):
+    pod = node.pod()
+    pod.start_server()
+    shutil.copy(SHIPPED / "ebbtide.service", UNITS)
+    (UNITS / "ebbtide.service.d").mkdir()
+    (UNITS / "ebbtide.service.d/node.conf").write_text(f"[Service]\nNetworkNamespacePath={box.netns.path}")
+    systemctl("daemon-reload")
+    systemctl("start", "ebbtide")
+    Client(pod.served().address).get()
+    assert pod.hook().report()["outcome"] == "drained" and Hook(AGENT, "/healthz").reply()[0] == 200
+    systemctl("stop", "ebbtide")
+    assert state("ebbtide")["Result"] == "success"
