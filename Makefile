@@ -149,4 +149,6 @@ format:
 clean:
 	$(RM) -r build
 
--include $(shell find build \( -path build/vm -o -path build/go \) -prune -o -name '*.d' -print 2>/dev/null)
+include $(wildcard deploy/*.mk)
+
+-include $(shell find build/agent build/bpf build/sanitized build/tests -name '*.d' 2>/dev/null)
