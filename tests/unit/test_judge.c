@@ -42,6 +42,43 @@ TEST(work_between_looks_restarts_it)
 	assert_int_equal(look_at(&judge, 170, 0), VERDICT_DRAINED);
 }
 
+TEST(an_open_gate_settles_for_twice_the_longest_gap_between_arrivals)
+{
+	for (int is_open = 0; is_open <= 1; is_open++) {
+		struct judge judge = judge_ms(100, 2000, 60000);
+		struct snapshot seen = {};
+
+		judge.stretches = is_open;
+		do {
+			seen.taken_ns += 10 * MS_NS;
+			if (seen.taken_ns % (700 * MS_NS) == 0 && seen.taken_ns <= 7 * SECOND_NS)
+				seen.active_ns = seen.taken_ns;
+		} while (judge_look(&judge, &seen) == VERDICT_WAIT);
+		assert_int_equal(seen.taken_ns / MS_NS, is_open ? 7000 + 1400 : 2000);
+	}
+}
+
+TEST(a_long_request_is_not_a_gap)
+{
+	struct judge judge = judge_ms(100, 0, 60000);
+
+	judge.stretches = true;
+	look_at(&judge, 10, 1);
+	look_at(&judge, 5000, 1);
+	judge_look(&judge,
+		   &(struct snapshot){ .taken_ns = 6 * SECOND_NS, .active_ns = 5900 * MS_NS });
+	assert_int_equal(look_at(&judge, 6100, 0), VERDICT_DRAINED);
+}
+
+TEST(work_that_only_another_drains_look_found_restarts_the_settling)
+{
+	struct judge judge = judge_ms(100, 0, 9000);
+	struct snapshot later = { .taken_ns = 100 * MS_NS, .busy_ns = 50 * MS_NS };
+
+	look_at(&judge, 0, 0);
+	assert_int_equal(judge_look(&judge, &later), VERDICT_WAIT);
+}
+
 TEST(a_partial_look_proves_nothing)
 {
 	struct judge judge = judge_ms(0, 0, 1000);
@@ -126,6 +163,9 @@ int main(void)
 		cmocka_unit_test(a_drain_ends_neither_early_nor_more_than_a_look_late),
 		cmocka_unit_test(a_snapshot_keeps_the_oldest_blockers_in_order),
 		cmocka_unit_test(a_request_is_lost_if_it_is_neither_answered_nor_still_waiting),
+		cmocka_unit_test(an_open_gate_settles_for_twice_the_longest_gap_between_arrivals),
+		cmocka_unit_test(a_long_request_is_not_a_gap),
+		cmocka_unit_test(work_that_only_another_drains_look_found_restarts_the_settling),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
