@@ -1,5 +1,6 @@
 #!/bin/bash
 # install-deps.sh SET...: installs the Debian 12 packages that those sets need and that are missing.
+# install-deps.sh --list SET: only names the packages of that set.
 set -euo pipefail
 
 declare -A sets=(
@@ -10,9 +11,15 @@ declare -A sets=(
 		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils golang-go default-jdk-headless
 		haproxy hey wrk curl nghttp2-client python3-grpcio ethtool nftables iptables strace systemd
 		python3-websockets python3-pytest-xdist libclang-rt-16-dev
-		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 cron'
+		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 cron
+		bash-completion zsh fish groff-base'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
+
+if [ "${1:-}" = --list ]; then
+	xargs <<<"${sets[$2]}"
+	exit
+fi
 
 missing=()
 for set in "$@"; do
