@@ -1,0 +1,118 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "ebbtide.selector" . | nindent 4 }}
+    app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "ebbtide.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "ebbtide.selector" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      # A pod's network and sockets are reached through its processes.
+      hostPID: true
+      # Only the addresses of the agent's own network may call a hook, and the kubelet has to.
+      hostNetwork: true
+      # It never calls the API server.
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # Above --max-timeout: on SIGTERM it finishes the hooks that are waiting.
+      terminationGracePeriodSeconds: {{ add .Values.maxTimeoutSeconds 30 }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ . | quote }}
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- with get $.Values $key }}
+      {{ $key }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: ebbtide
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --kubernetes
+            - --under=/host/cgroup
+            - {{ print "--listen=" .Values.listen | quote }}
+            - --max-timeout={{ int .Values.maxTimeoutSeconds }}s
+            {{- range .Values.watchPods }}
+            - {{ print "--watch-pods=" . | quote }}
+            {{- end }}
+            {{- range .Values.skipPods }}
+            - {{ print "--skip-pods=" . | quote }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          securityContext:
+            # Added capabilities reach no other user, and cgroup.freeze belongs to root.
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add:
+                # To listen inside a pod's network. It covers BPF and PERFMON.
+                - SYS_ADMIN
+                # To open that network through /proc, and to borrow a socket for a GOAWAY.
+                - SYS_PTRACE
+                # To add the tc filter that writes `Connection: close`, before Linux 6.6.
+                - NET_ADMIN
+            seccompProfile:
+              type: RuntimeDefault
+            # The runtime's profile denies SYS_PTRACE's use on processes outside that profile.
+            appArmorProfile:
+              type: Unconfined
+            {{- with .Values.seLinuxType }}
+            # The default type may neither load BPF programs nor look at other containers.
+            seLinuxOptions:
+              type: {{ . }}
+            {{- end }}
+          startupProbe:
+            {{- include "ebbtide.healthz" . | nindent 12 }}
+            periodSeconds: 2
+            failureThreshold: 90
+          readinessProbe:
+            {{- include "ebbtide.healthz" . | nindent 12 }}
+          livenessProbe:
+            {{- include "ebbtide.healthz" . | nindent 12 }}
+            failureThreshold: 6
+          {{- with .Values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            # To find the pods. Writable only to freeze one for the moment that a GOAWAY takes.
+            - name: cgroup
+              mountPath: /host/cgroup
+            # Its listing gives the pods' names.
+            - name: pod-logs
+              mountPath: /var/log/pods
+              readOnly: true
+            # Not /run/ebbtide itself: that must be private, and anyone can write to an emptyDir.
+            - name: run
+              mountPath: /run
+      volumes:
+        - name: cgroup
+          hostPath:
+            path: /sys/fs/cgroup
+            type: Directory
+        - name: pod-logs
+          hostPath:
+            path: /var/log/pods
+            type: Directory
+        - name: run
+          emptyDir:
+            medium: Memory

@@ -1,0 +1,124 @@
+# The node agent, for `kubectl apply -f`. Set `image` to where you pushed build/ebbtide-image.tar.
+# `make manifest` writes this file from deploy/helm/ebbtide.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ebbtide
+  labels:
+    # The other levels forbid host namespaces and host paths. The pods that it drains need no label.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: "ebbtide"
+  namespace: "ebbtide"
+  labels:
+    app.kubernetes.io/name: ebbtide
+    app.kubernetes.io/instance: "ebbtide"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ebbtide
+      app.kubernetes.io/instance: "ebbtide"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: ebbtide
+        app.kubernetes.io/instance: "ebbtide"
+    spec:
+      # A pod's network and sockets are reached through its processes.
+      hostPID: true
+      # Only the addresses of the agent's own network may call a hook, and the kubelet has to.
+      hostNetwork: true
+      # It never calls the API server.
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # Above --max-timeout: on SIGTERM it finishes the hooks that are waiting.
+      terminationGracePeriodSeconds: 3630
+      priorityClassName: "system-node-critical"
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: ebbtide
+          image: "ebbtide:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --kubernetes
+            - --under=/host/cgroup
+            - "--listen=127.0.0.1:9753"
+            - --max-timeout=3600s
+          securityContext:
+            # Added capabilities reach no other user, and cgroup.freeze belongs to root.
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add:
+                # To listen inside a pod's network. It covers BPF and PERFMON.
+                - SYS_ADMIN
+                # To open that network through /proc, and to borrow a socket for a GOAWAY.
+                - SYS_PTRACE
+                # To add the tc filter that writes `Connection: close`, before Linux 6.6.
+                - NET_ADMIN
+            seccompProfile:
+              type: RuntimeDefault
+            # The runtime's profile denies SYS_PTRACE's use on processes outside that profile.
+            appArmorProfile:
+              type: Unconfined
+            # The default type may neither load BPF programs nor look at other containers.
+            seLinuxOptions:
+              type: spc_t
+          startupProbe:
+            httpGet:
+              host: "127.0.0.1"
+              port: 9753
+              path: /healthz
+            timeoutSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 90
+          readinessProbe:
+            httpGet:
+              host: "127.0.0.1"
+              port: 9753
+              path: /healthz
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet:
+              host: "127.0.0.1"
+              port: 9753
+              path: /healthz
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 10m
+              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            # To find the pods. Writable only to freeze one for the moment that a GOAWAY takes.
+            - name: cgroup
+              mountPath: /host/cgroup
+            # Its listing gives the pods' names.
+            - name: pod-logs
+              mountPath: /var/log/pods
+              readOnly: true
+            # Not /run/ebbtide itself: that must be private, and anyone can write to an emptyDir.
+            - name: run
+              mountPath: /run
+      volumes:
+        - name: cgroup
+          hostPath:
+            path: /sys/fs/cgroup
+            type: Directory
+        - name: pod-logs
+          hostPath:
+            path: /var/log/pods
+            type: Directory
+        - name: run
+          emptyDir:
+            medium: Memory

@@ -1,0 +1,48 @@
+"""These run in the cluster that vmtest/cluster/up.sh has made: see `make test-cluster`."""
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cluster import api
+from cluster.workloads import RESTRICTED, UNWATCHED, running_agent
+from harness.patience import until
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def pods():
+    """Installs the chart."""
+    subprocess.run([TOP / "vmtest/cluster/guard.sh"], check=True)
+    until(lambda: api.call("GET", "/api/v1/nodes")["items"], "the node")
+    api.create_namespace(RESTRICTED, "restricted")
+    api.create_namespace(UNWATCHED, "restricted")
+    api.create_namespace("ebbtide", "privileged")
+    subprocess.run(["helm", "upgrade", "--install", "ebbtide", TOP / "deploy/helm/ebbtide", "--namespace", "ebbtide",
+                    "--set", f"skipPods={{{UNWATCHED}}}"], check=True)
+    pods = api.Pods()
+    running_agent(pods)
+    return pods
+
+
+@pytest.fixture
+def agent(pods):
+    return running_agent(pods)
+
+
+@pytest.fixture
+def create(pods):
+    """Creates pods that last as long as the test."""
+    created = []
+
+    def create(namespace, name, spec):
+        created.append(pods.create(namespace, name, spec))
+        return created[-1]
+
+    yield create
+    for pod in created:
+        if not pod.deleted_at:
+            pod.delete()
+    for pod in created:
+        pod.gone()
