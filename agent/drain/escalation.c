@@ -19,7 +19,12 @@ void escalation_free(struct escalation *escalation)
 
 int escalation_survey(struct escalation *escalation)
 {
-	return procs_list(escalation->group, &escalation->callers, &escalation->present);
+	int err = procs_list(escalation->group, &escalation->callers, &escalation->present);
+
+	vector_each(process, &escalation->present)
+		process->spared |=
+			escalation->sole_victim && process->pid != escalation->sole_victim;
+	return err;
 }
 
 bool escalation_is_over(const struct escalation *escalation)

@@ -8,6 +8,7 @@
 struct escalation {
 	const struct cgroup *group;
 	struct ids callers; /* the ebbtide processes that wait for this drain */
+	pid_t sole_victim; /* if it is not 0, all others are spared */
 	struct family present;
 	struct family signalled; /* sorted */
 };

@@ -46,6 +46,8 @@ void stopping_begin(struct drain *drain)
 	watch_send_orders(drain->watch);
 	gate_set(drain->gate, closed_latch(drain, options), false);
 
+	if ((options->unit || options->self) && !options->given[OPTION_SIGNAL_TO])
+		drain->escalation.sole_victim = systemd_sole_victim(drain->setup.group);
 	drain->report.by_systemd = stop_delegate(drain);
 	signal = drain->report.took_over || drain->report.by_systemd ? 0 : options->signal;
 	if (escalation_survey(&drain->escalation) ||

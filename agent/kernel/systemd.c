@@ -49,13 +49,31 @@ static int systemctl(const char *verb, const char *flag, const struct cgroup *gr
 	return status ? fail(-EIO, "`systemctl %s %s` failed: %s", verb, unit.text, said->text) : 0;
 }
 
-bool systemd_manages(const struct cgroup *group)
+/* Empty if it is no unit of this machine's systemd. */
+static struct phrase unit_property(const struct cgroup *group, const char *name)
 {
 	struct phrase said = {};
 
-	return layout_is_system_unit(group->name) && !access("/run/systemd/system", F_OK) &&
-	       !systemctl("show", "--property=ControlGroup", group, &said) &&
-	       !strcmp(said.text, phrase("ControlGroup=%s", group->name).text);
+	if (!layout_is_system_unit(group->name) || access("/run/systemd/system", F_OK) ||
+	    systemctl("show", phrase("--property=%s", name).text, group, &said) ||
+	    !text_starts_with(said.text, name))
+		return (struct phrase){};
+	return phrase("%s", said.text + strlen(name) + 1);
+}
+
+bool systemd_manages(const struct cgroup *group)
+{
+	return !strcmp(unit_property(group, "ControlGroup").text, group->name);
+}
+
+pid_t systemd_sole_victim(const struct cgroup *group)
+{
+	struct phrase mode = unit_property(group, "KillMode");
+
+	if ((strcmp(mode.text, "process") != 0 && strcmp(mode.text, "none") != 0) ||
+	    !systemd_manages(group))
+		return 0;
+	return (pid_t)strtol(unit_property(group, "MainPID").text, NULL, 10) ?: -1;
 }
 
 int systemd_stop(const struct cgroup *group, bool waits)

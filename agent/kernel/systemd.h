@@ -7,5 +7,8 @@
 /* Whether this machine's systemd has a unit with that very cgroup. */
 bool systemd_manages(const struct cgroup *group);
 
+/* 0, or if the unit's other processes are meant to outlive it, its main one: -1 for none. */
+pid_t systemd_sole_victim(const struct cgroup *group);
+
 /* With `waits`, it returns once the unit is inactive. */
 int systemd_stop(const struct cgroup *group, bool waits);

@@ -118,14 +118,20 @@ bool family_descends(const struct family *family, const struct process *process,
 	return process->pid == ancestor;
 }
 
+/* A pod's "pause" can be PID 1 of its containers, whose end would kill them all. */
+static bool is_scaffolding(const struct process *process)
+{
+	return process->is_shell || !strcmp(process->comm, "pause");
+}
+
 static bool is_main(const struct family *family, const struct process *process)
 {
 	const struct process *above = NULL;
 
 	each_ancestor(above, family, process)
-		if (!above->is_shell && !above->spared)
+		if (!is_scaffolding(above) && !above->spared)
 			return false;
-	return !process->is_shell;
+	return !is_scaffolding(process);
 }
 
 void family_mains(const struct family *family, struct family *mains)

@@ -73,15 +73,20 @@ static void on_ended(void *context, const struct ending *ending)
 	AUTO_JSON struct json_object *record = hook_record(hook, ending);
 	struct pod *pod = hook->pod;
 	struct node *node = pod->node;
+	/* It joined somebody else's `wait`, which knew nothing of its min-wait. */
+	bool is_early = ending->outcome == OUTCOME_DRAINED && !ending->signal &&
+			!json_flag(ending->json, "exited") && !json_flag(ending->json, "gated") &&
+			clock_now_ns() - hook->asked_ns < hook->terms.options.min_wait_ns;
 
-	record_log(record);
+	if (!is_early)
+		record_log(record);
 	watch_close(&hook->watch);
 	pod->hook = NULL;
 	node->hooks--;
 	pod_stir(pod);
 	vector_each(call, &hook->calls) {
-		/* It came after the others had hung up, and is owed a drain of its own. */
-		if (hook->is_withdrawn)
+		/* One that came after the others had hung up is owed a drain of its own too. */
+		if (is_early || hook->is_withdrawn)
 			call_repeat(*call);
 		else
 			call_reply(*call, ending->json ? HTTP_OK : HTTP_INTERNAL,
