@@ -12,11 +12,11 @@ CFLAGS ?= -O2 -g
 
 # CI sets WERROR=1. A newer compiler's new warning should not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
-AGENT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DEBBTIDE_VERSION='"$(VERSION)"' $(WARNINGS) \
+AGENT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR -DEBBTIDE_VERSION='"$(VERSION)"' $(WARNINGS) \
 	-Wmissing-prototypes -Iagent -Iinclude -isystem build/skeleton
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS := -lbpf -lelf -lz -levent_extra -levent_core -ljson-c
+LIBS := -lbpf -lelf -lz -levent_extra -levent_core -ljson-c -lyaml -lncursesw -ltinfo
 
 MACHINE := $(shell uname -m)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude \

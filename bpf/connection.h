@@ -181,3 +181,26 @@ static void conn_judge(struct standing *standing, const struct conn *conn, struc
 			standing->loose_kind = WORK_UNVERIFIED;
 	}
 }
+
+static __noinline void conn_describe(struct tcp_sock *tp, struct found_work *work)
+{
+	const struct talk *talk = talk_find(tp);
+
+	if (!talk)
+		return;
+	if (talk->protocol == PROTOCOL_HTTP1)
+		work->protocol = SHOWN_HTTP1;
+	else if (talk->protocol == PROTOCOL_STREAM)
+		work->protocol = SHOWN_STREAM;
+	else if (talk->protocol == PROTOCOL_TLS || talk->protocol == PROTOCOL_ENCRYPTED)
+		work->protocol = SHOWN_TLS;
+	else if (http2_is_certain(talk))
+		work->protocol = SHOWN_HTTP2;
+
+	/* Only the latest is kept, which in a pipeline is not the one that has waited longest. */
+	if (work->count == 1 &&
+	    (work->protocol == SHOWN_HTTP1 ||
+	     (work->protocol == SHOWN_STREAM && !talk->stream_signs)) &&
+	    talk->http1.request.phase != PHASE_FIRST_WORD)
+		__builtin_memcpy(work->name, &talk->http1.line, sizeof(talk->http1.line.text));
+}

@@ -122,6 +122,7 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 	struct standing standing = { .kind = WORK_KINDS, .loose_kind = WORK_KINDS };
 	struct sock *sk = (struct sock *)tp;
 	__u64 now_ns = bpf_ktime_get_ns();
+	bool is_idle;
 
 	if (!orders || !counts)
 		return;
@@ -136,7 +137,8 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 	    (orders->announces && !report_boundary(meta, conn, tp, found)))
 		return;
 
-	if (standing.kind == WORK_KINDS && standing.loose_kind == WORK_KINDS) {
+	is_idle = standing.kind == WORK_KINDS && standing.loose_kind == WORK_KINDS;
+	if (is_idle) {
 		conn->busy_since_ns = 0;
 	} else {
 		conn->busy_since_ns = conn->busy_since_ns ?: now_ns - jiffies_ago_ns(tcp_heard(tp));
@@ -146,6 +148,7 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 			standing.kind == WORK_KINDS ? standing.loose_kind : standing.kind;
 		found->work.is_guess =
 			conn->guessed && treatment == TREAT_AUTO && standing.kind == WORK_REQUEST;
+		conn_describe(tp, &found->work);
 		found->type = FOUND_LOOSE;
 		if (standing.kind == WORK_KINDS ? !report(meta, found) :
 						  !report_work(meta, counts, found))
@@ -153,7 +156,10 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 	}
 	counts->streams += standing.loose_kind == WORK_STREAM;
 	counts->blind[BLIND_TCP] += standing.unverified;
-	counts->connections += sk->sk_socket || !tcp_has_sent_fin(tp);
+	if (sk->sk_socket || !tcp_has_sent_fin(tp)) {
+		counts->connections++;
+		counts->idle += is_idle;
+	}
 }
 
 /* It will complete whatever the gate does. TCP_DEFER_ACCEPT keeps silent clients here too. */

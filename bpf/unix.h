@@ -91,5 +91,6 @@ static bool count_unix_connection(struct bpf_iter_meta *meta, struct counts *cou
 		return false;
 	counts->blind[BLIND_UNIX] += unverified;
 	counts->connections++;
+	counts->idle += work->kind == WORK_KINDS;
 	return true;
 }

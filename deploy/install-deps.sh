@@ -5,14 +5,14 @@ set -euo pipefail
 
 declare -A sets=(
 	[build]='gcc make libc6-dev clang-16 llvm-16 bpftool libbpf-dev libelf-dev zlib1g-dev
-		libevent-dev libjson-c-dev'
+		libevent-dev libjson-c-dev libncurses-dev libyaml-dev'
 	[demo]='python3 nginx'
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount qemu-system-x86 busybox-static cpio kmod xz-utils golang-go default-jdk-headless
 		haproxy hey wrk curl nghttp2-client python3-grpcio ethtool nftables iptables strace systemd
 		python3-websockets python3-pytest-xdist libclang-rt-16-dev
 		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 cron
-		bash-completion zsh fish groff-base'
+		bash-completion zsh fish groff-base tmux prometheus'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
 
@@ -51,7 +51,7 @@ fi
 
 for package in "${missing[@]}"; do
 	case $package in
-	nginx | haproxy | php*-fpm | *-server) "${as_root[@]}" update-rc.d "$package" disable ;;
+	nginx | haproxy | prometheus | php*-fpm | *-server) "${as_root[@]}" update-rc.d "$package" disable ;;
 	postgresql-*) "${as_root[@]}" update-rc.d postgresql disable ;;
 	esac
 done

@@ -122,6 +122,11 @@ const char *path_below(const char *path, const char *base)
 	return path + length;
 }
 
+bool paths_overlap(const char *one, const char *other)
+{
+	return path_below(one, other) || path_below(other, one);
+}
+
 char *path_join(const char *base, const char *rest)
 {
 	char *joined = NULL;

@@ -30,6 +30,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows `base` in `path`, or NULL if it is not at or below it. */
 const char *path_below(const char *path, const char *base);
 
+/* Whether they are the same, or one is below the other. */
+bool paths_overlap(const char *one, const char *other);
+
 /* With one slash between them. Free it. */
 char *path_join(const char *base, const char *rest);
 

@@ -40,7 +40,8 @@ static int flag_parse(struct options *options, char **argv)
 		return fail(-EINVAL, "--%s takes no value: write it alone, or leave it out", name);
 	if (option_specs[id].type == TYPE_SWITCH)
 		return options_set(options, id, "") ?: 1;
-	if (option_names_target(id) && options->given[id])
+	if (option_names_target(id) && options->given[id] &&
+	    !verb_takes_many_targets(options->verb))
 		return fail(-EINVAL, "--%s is given twice: name one target", name);
 	if (value)
 		return options_set(options, id, value + 1) ?: 1;
@@ -81,6 +82,10 @@ static int target_check(const struct options *options)
 			return fail(-EINVAL, "--%s is empty: give its %s", option_specs[id].name,
 				    option_specs[id].value);
 	}
+	if (count && options->kubernetes)
+		return fail(-EINVAL, "--kubernetes takes no target: choose pods with --watch-pods");
+	if (verb_takes_many_targets(options->verb))
+		return 0;
 	if (count != 1)
 		return fail(-EINVAL,
 			    "%s needs %s target: --cgroup PATH, --pid N, --unit NAME, "

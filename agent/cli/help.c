@@ -15,7 +15,9 @@ static const struct {
 	[VERB_SUSPEND] = { "TARGET", "gate and wait, and stay gated" },
 	[VERB_RESUME] = { "TARGET", "reopen what was suspended or left gated" },
 	[VERB_STATUS] = { "TARGET", "show what is in flight now" },
-	[VERB_SERVE] = { "", "with --kubernetes: answer the preStop hooks of this node's pods" },
+	[VERB_TOP] = { "[TARGET...]", "show it live, for those or for every service" },
+	[VERB_SERVE] = { "[TARGET...]",
+			 "serve it to Prometheus; with --kubernetes, answer preStop hooks" },
 	[VERB_DOCTOR] = { "", "check what this machine supports" },
 };
 
@@ -23,7 +25,7 @@ void help_print_all(void)
 {
 	puts("ebbtide drains an unmodified service before it is stopped.\n\nUsage:");
 	for (int verb = 0; verb < VERBS; verb++)
-		printf("  ebbtide %-15s %s\n",
+		printf("  ebbtide %-17s %s\n",
 		       phrase("%s %s", verb_names[verb], verbs[verb].operands).text,
 		       verbs[verb].summary);
 	puts("\nTARGET is --cgroup PATH, --pid N, --unit NAME, --container ID, --pod UID or "

@@ -2,20 +2,19 @@
 /* The daemon. */
 #include <event2/http.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/timer.h"
 #include "cli/verbs.h"
-#include "kernel/rights.h"
 #include "kernel/statedir.h"
+#include "serve/exporter.h"
 #include "serve/node.h"
 
 struct server {
 	struct event_base *loop;
-	struct observer *observer;
-	struct cgroup top;
-	struct node *node;
+	struct watching watching;
+	struct exporter *exporter;
+	struct node *node; /* only with --kubernetes */
 	struct site *site;
 	bool is_stopping;
 };
@@ -24,8 +23,8 @@ static void server_free(struct server *server)
 {
 	node_close(&server->node);
 	site_free(&server->site);
-	observer_close(&server->observer);
-	cgroup_close(&server->top);
+	exporter_close(&server->exporter);
+	watching_close(&server->watching);
 	loop_release(&server->loop);
 }
 
@@ -35,10 +34,17 @@ static void on_call(void *context, struct call *call)
 
 	if (!strcmp(call_path(call), "/healthz"))
 		call_reply_text(call, HTTP_OK, "ok");
-	else if (!strcmp(call_path(call), "/drain"))
+	else if (!strcmp(call_path(call), "/metrics"))
+		exporter_answer(server->exporter, call);
+	else if (!strcmp(call_path(call), "/drain") && server->node)
 		node_answer(server->node, call);
 	else
-		call_reply_text(call, HTTP_NOTFOUND, "there are /healthz and /drain");
+		call_reply_text(call, HTTP_NOTFOUND, "see /metrics and /healthz");
+}
+
+static const char *listen_text(const struct options *options)
+{
+	return options->given[OPTION_LISTEN] ?: LISTEN_DEFAULT;
 }
 
 static int server_listen(struct server *server, const struct options *options)
@@ -50,10 +56,11 @@ static int server_listen(struct server *server, const struct options *options)
 	if (fd >= 0 && !evutil_make_listen_socket_reuseable(fd) &&
 	    !bind(fd, address, sizeof(options->listen)) && !listen(fd, SOMAXCONN)) {
 		server->site = site_new(server->loop, fd_take(&fd), on_call, server);
+		log_note("serving /metrics on %s", listen_text(options));
 		return 0;
 	}
-	if (options->given[OPTION_LISTEN])
-		return fail(-errno, "cannot listen on %s: %m", options->given[OPTION_LISTEN]);
+	if (options->given[OPTION_LISTEN] || !options->kubernetes)
+		return fail(-errno, "cannot listen on %s: %m. See --listen.", listen_text(options));
 	/* Most pods do not need it. */
 	log_note("warning: cannot listen on %s: %m. The hooks of hostNetwork pods will fail: see "
 		 "--listen.",
@@ -64,38 +71,42 @@ static int server_listen(struct server *server, const struct options *options)
 static void on_interrupt(void *context)
 {
 	struct server *server = context;
-	size_t hooks = server->is_stopping ? 0 : node_retire(server->node);
+	bool may_wait = server->node && !server->is_stopping;
+	size_t hooks = may_wait ? node_retire(server->node) : 0;
 
-	if (server->is_stopping)
+	if (!may_wait)
 		event_base_loopbreak(server->loop);
 	else if (hooks)
 		log_note("exiting after %s; another signal ends that", counted(hooks, "hook").text);
 	server->is_stopping = true;
 }
 
-/* A pod takes a dozen descriptors, and as many again to drain. */
-static void descriptors_raise_limit(void)
+static int server_open(struct server *server, const struct options *options)
 {
-	struct rlimit limit;
+	const struct watching *watching = &server->watching;
+	struct node_setup node = { server->loop, watching->observer, &watching->top, options };
+	int err = statedir_prepare();
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	/* Many run the node agent only for its hooks, and their pods should not pay for counts. */
+	err = err   ?:
+		      exporter_open(&server->exporter, server->loop, watching->roster,
+				    options->kubernetes);
+	err = err ?: server_listen(server, options);
+	return err || !options->kubernetes ? err : node_open(&server->node, &node);
 }
 
 int verb_serve(struct invocation *call)
 {
 	const struct options *options = &call->options;
 	AUTO(server_free) struct server server = {};
+	int code;
 
 	interrupts_block();
-	descriptors_raise_limit();
 	server.loop = loop_new();
-	if (rights_check_capabilities(VERB_SERVE) || statedir_prepare() ||
-	    target_open_top(&server.top, options) ||
-	    observer_open(&server.observer, OBSERVER_FOLLOWS) || server_listen(&server, options) ||
-	    node_open(&server.node,
-		      &(struct node_setup){ server.loop, server.observer, &server.top, options }))
+	code = watching_open(&server.watching, options);
+	if (code)
+		return code;
+	if (server_open(&server, options))
 		return complain(EXIT_ERROR);
 	loop_run_with_interrupts(server.loop, on_interrupt, &server);
 	return EXIT_SUCCESS;

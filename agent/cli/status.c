@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/duration.h"
 #include "cli/verbs.h"
-#include "drain/suspension.h"
-#include "join/lock.h"
+#include "join/standing.h"
 #include "kernel/procs.h"
 #include "kernel/rights.h"
 #include "report/json.h"
@@ -40,9 +39,7 @@ int verb_status(struct invocation *call)
 	    watch_open(&watch, observer, &group, options) || look_over_a_window(watch))
 		return complain(EXIT_ERROR);
 
-	if (!cgroup_fd_is_populated(group.dir_fd))
-		standing.state = STATE_EMPTY;
-	else if (!lock_peek(group.id, &standing) && suspension_read(watch, &standing) < 0)
+	if (standing_read(watch, &standing))
 		return complain(EXIT_ERROR);
 
 	if (options->json) {

@@ -6,11 +6,13 @@
 
 #include "cli/args.h"
 #include "join/session.h"
+#include "roster/roster.h"
 
 int verb_drain(struct invocation *call); /* stop, wait and suspend */
 int verb_run(struct invocation *call);
 int verb_resume(struct invocation *call);
 int verb_status(struct invocation *call);
+int verb_top(struct invocation *call);
 int verb_serve(struct invocation *call);
 int verb_doctor(struct invocation *call);
 
@@ -24,6 +26,17 @@ int target_open_top(struct cgroup *top, const struct options *options);
 
 /* Refuses a target that is more than one service. */
 int target_guard(const struct cgroup *group, const struct options *options);
+
+/* Zeroed, it is closed. */
+struct watching {
+	struct observer *observer;
+	struct cgroup top;
+	struct roster *roster;
+};
+
+/* Prints its own error, and returns 0 or the exit code. */
+int watching_open(struct watching *watching, const struct options *options);
+void watching_close(struct watching *watching);
 
 /* The text goes to `people`, JSON to stdout, and an error to stderr. */
 void ending_print(const struct ending *ending, const struct options *options, FILE *people);

@@ -103,7 +103,7 @@ static bool record_outlived(const struct json_object *record, const struct watch
 	return count > 0 || listens;
 }
 
-static int standing_read(uint64_t cgroup_id, const struct watch *watch, struct standing *standing)
+static int record_standing(uint64_t cgroup_id, const struct watch *watch, struct standing *standing)
 {
 	AUTO_JSON struct json_object *record = NULL;
 	const char *reason;
@@ -151,7 +151,7 @@ int suspension_read(const struct watch *watch, struct standing *standing)
 
 	suspension_list_near(watch->group, &near, &near);
 	vector_each(id, &near)
-		found = found ?: standing_read(*id, watch, standing);
+		found = found ?: record_standing(*id, watch, standing);
 	return found;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/timer.h"
 #include "drain/drain.h"
+#include "join/bulletin.h"
 #include "join/lock.h"
 #include "join/wire.h"
 #include "report/json.h"
@@ -102,10 +103,12 @@ static void on_drain_event(void *context, enum drain_event event, const struct d
 	struct leader *leader = context;
 	AUTO_FREE char *line = event == EVENT_ENDED ? NULL : plain_event(event, report);
 
-	if (event == EVENT_ENDED)
+	if (event == EVENT_ENDED) {
 		leader_resign(leader);
-	else if (event != EVENT_PROGRESS)
+		bulletin_post(report);
+	} else if (event != EVENT_PROGRESS) {
 		lock_describe(leader->lock_fd, report);
+	}
 
 	vector_each(each, &leader->members) {
 		struct member *member = *each;

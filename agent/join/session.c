@@ -47,12 +47,10 @@ static void session_conclude(struct session *session, struct json_object *messag
 {
 	struct json_object *report = json_get(message, "report");
 	const char *signal = json_text(report, "signal");
-	struct ending ending = { OUTCOME_DRAINED, signal ? signal_parse(signal) : 0,
+	struct ending ending = { outcome_find(json_text(report, "outcome")),
+				 signal ? signal_parse(signal) : 0,
 				 json_text(message, "text") ?: "", report };
 
-	while (ending.outcome < OUTCOME_ERROR &&
-	       strcmp(outcome_names[ending.outcome], json_text(report, "outcome") ?: "") != 0)
-		ending.outcome++;
 	session_end(session, &ending);
 }
 

@@ -19,6 +19,7 @@ struct cgroup {
 int cgroup_open(struct cgroup *group, const char *typed);
 int cgroup_open_path(struct cgroup *group, const char *path);
 int cgroup_open_by_pid(struct cgroup *group, pid_t pid);
+int cgroup_copy(struct cgroup *copy, const struct cgroup *group);
 void cgroup_close(struct cgroup *group);
 
 /* Any cgroup, through the mount that `neighbour` is on. Returns a directory descriptor. */

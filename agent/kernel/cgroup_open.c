@@ -132,6 +132,17 @@ int cgroup_create_child(struct cgroup *child, const struct cgroup *parent)
 	return cgroup_open_path(child, path);
 }
 
+int cgroup_copy(struct cgroup *copy, const struct cgroup *group)
+{
+	int fd = fcntl(group->dir_fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return fail(-errno, "cannot open the cgroup %s: %m", group->path);
+	*copy = (struct cgroup){ fd, group->id, must(strdup(group->path)),
+				 must(strdup(group->name)) };
+	return 0;
+}
+
 void cgroup_close(struct cgroup *group)
 {
 	if (group->path)

@@ -27,7 +27,7 @@ struct hooks {
 
 struct watch {
 	struct observer *observer;
-	const struct cgroup *group;
+	struct cgroup *group; /* its own copy */
 	unsigned int users;
 	struct orders orders; /* change them, then call watch_send_orders() */
 	struct rules rules;
@@ -54,8 +54,8 @@ int observer_open(struct observer **opened, enum observer_use use);
 void observer_close(struct observer **observer);
 
 /*
- * Attaches nothing. Opening the same `group` again shares its watch; it must outlive that, and
- * must not contain or be contained in another target of this observer.
+ * Attaches nothing. Opening the same cgroup again shares its watch. It must
+ * not contain or be contained in another target of this observer.
  */
 int watch_open(struct watch **opened, struct observer *observer, const struct cgroup *group,
 	       const struct options *options);

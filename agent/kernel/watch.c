@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -20,7 +21,7 @@ static int overlap_check(const struct observer *observer, const struct cgroup *g
 	vector_each(other, &observer->watches) {
 		const char *name = (*other)->group->name;
 
-		if (path_below(name, group->name) || path_below(group->name, name))
+		if (paths_overlap(name, group->name))
 			return fail(-EBUSY, "cannot watch %s beside %s: one contains the other",
 				    group->name, name);
 	}
@@ -84,7 +85,7 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 	struct watch *watch = watch_find(observer, group->id);
 	int err;
 
-	if (watch && watch->group == group) {
+	if (watch) {
 		watch->users++;
 		*opened = watch;
 		return 0;
@@ -96,16 +97,14 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 	watch = NEW(struct watch);
 	watch->users = 1;
 	watch->observer = observer;
-	watch->group = group;
-
+	watch->group = NEW(struct cgroup);
+	err = cgroup_copy(watch->group, group);
 	vector_append(&observer->watches, watch);
 
-	err = bpf_map_update_elem(bpf_map__fd(observer->bpf->maps.tallies), &group->id,
-				  &(struct tally){}, BPF_NOEXIST);
-	if (err)
-		failure_set("cannot watch another cgroup: %s", strerror(-err));
-	else
-		err = watch_configure(watch, options, clock_now_ns());
+	if (!err && bpf_map_update_elem(bpf_map__fd(observer->bpf->maps.tallies), &group->id,
+					&(struct tally){}, BPF_NOEXIST))
+		err = fail(-errno, "cannot watch another cgroup: %m");
+	err = err ?: watch_configure(watch, options, clock_now_ns());
 	if (err)
 		watch_close(&watch);
 	*opened = watch;
@@ -115,6 +114,17 @@ int watch_open(struct watch **opened, struct observer *observer, const struct cg
 static int hooks_attach(struct watch *watch, struct hooks *hooks, int cgroup_fd)
 {
 	int program_fd = bpf_program__fd(watch->observer->hooks->progs.follow);
+
+	/* All of systemd's listeners are made in one cgroup, and a packet must be seen once. */
+	vector_each(other, &watch->observer->watches) {
+		vector_each(known, &(*other)->hooks) {
+			if (known->cgroup_id != hooks->cgroup_id || known->ingress_fd < 0)
+				continue;
+			hooks->egress_fd = fcntl(known->egress_fd, F_DUPFD_CLOEXEC, 0);
+			hooks->ingress_fd = fcntl(known->ingress_fd, F_DUPFD_CLOEXEC, 0);
+			return hooks->ingress_fd < 0 ? -errno : 0;
+		}
+	}
 
 	hooks->egress_fd = bpf_link_create(program_fd, cgroup_fd, BPF_CGROUP_INET_EGRESS, NULL);
 	if (hooks->egress_fd < 0)
@@ -184,5 +194,7 @@ void watch_close(struct watch **closing)
 	vector_free(&watch->listeners);
 	vector_free(&watch->routes);
 	vector_free(&watch->boundaries);
+	cgroup_close(watch->group);
+	free(watch->group);
 	free(watch);
 }

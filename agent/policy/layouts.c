@@ -69,6 +69,12 @@ struct phrase layout_unit_name(const char *cgroup_name)
 	return phrase("%s", has_unit_suffix(name) ? name + (*name == '_') : "");
 }
 
+bool layout_may_hold_pods(const char *cgroup_name)
+{
+	return !text_ends_with(cgroup_name, ".service") && !text_ends_with(cgroup_name, ".scope") &&
+	       !*layout_container_id(cgroup_name).text;
+}
+
 bool layout_is_system_unit(const char *cgroup_name)
 {
 	for (const char *slash = cgroup_name; (slash = strchr(slash + 1, '/'));)
@@ -94,8 +100,11 @@ static bool id_begins_with(const char *id, const char *typed)
 
 bool layout_matches(enum option_id kind, const char *typed, const char *cgroup_name)
 {
+	/* A runtime with another driver than the kubelet's puts containers in SLICE:RUNTIME:ID. */
+	struct phrase slice = phrase("%.*s", (int)strcspn(cgroup_name, ":"), cgroup_name);
+
 	if (kind == OPTION_POD)
-		return id_begins_with(layout_pod_uid(cgroup_name).text, typed);
+		return id_begins_with(layout_pod_uid(slice.text).text, typed);
 	if (kind == OPTION_CONTAINER)
 		return id_begins_with(layout_container_id(cgroup_name).text, typed);
 	return !strcmp(layout_unit_name(cgroup_name).text,

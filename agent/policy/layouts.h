@@ -12,6 +12,9 @@ struct phrase layout_pod_uid(const char *cgroup_name);
 struct phrase layout_container_id(const char *cgroup_name);
 struct phrase layout_unit_name(const char *cgroup_name);
 
+/* Pods inside a service or a container belong to another node, as under kind. */
+bool layout_may_hold_pods(const char *cgroup_name);
+
 /* Whether only slices are above it, as they are for the system manager's units. */
 bool layout_is_system_unit(const char *cgroup_name);
 

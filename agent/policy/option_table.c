@@ -7,8 +7,8 @@
 #define FOR_GUARDED (FOR(STOP) | FOR(WAIT) | FOR(SUSPEND))
 #define FOR_DRAINS (FOR_GUARDED | FOR(RUN))
 #define FOR_HOOKS (FOR_DRAINS | FOR(SERVE))
-#define FOR_LOOKS (FOR_HOOKS | FOR(STATUS))
-#define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS))
+#define FOR_LOOKS (FOR_HOOKS | FOR(STATUS) | FOR(TOP))
+#define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS) | FOR(TOP) | FOR(SERVE))
 #define FOR_ALL ((1U << VERBS) - 1)
 
 #define AT(field) offsetof(struct options, field)
@@ -16,7 +16,7 @@
 const char *const verb_names[VERBS] = {
 	[VERB_STOP] = "stop",	    [VERB_WAIT] = "wait",     [VERB_RUN] = "run",
 	[VERB_SUSPEND] = "suspend", [VERB_RESUME] = "resume", [VERB_STATUS] = "status",
-	[VERB_SERVE] = "serve",	    [VERB_DOCTOR] = "doctor",
+	[VERB_TOP] = "top",	    [VERB_SERVE] = "serve",   [VERB_DOCTOR] = "doctor",
 };
 
 /* clang-format off */
@@ -35,19 +35,23 @@ const struct option_spec option_specs[OPTIONS] = {
 		"target: the cgroup that this command runs in" },
 	[OPTION_ALL] = { "all", TYPE_SWITCH, FOR(RESUME), AT(all), NULL,
 		"target: everything that is suspended or left gated" },
-	[OPTION_UNDER] = { "under", TYPE_TEXT, FOR_TARGETS | FOR(SERVE), AT(under), "PATH",
-		"look for units, containers and pods only below that cgroup" },
+	[OPTION_UNDER] = { "under", TYPE_TEXT, FOR_TARGETS, AT(under), "PATH",
+		"look for services, containers and pods only below that cgroup" },
 	[OPTION_BROAD] = { "broad", TYPE_SWITCH, FOR_GUARDED | FOR(RESUME) | FOR(STATUS), AT(broad), NULL,
 		"allow a slice, a login session, or more than --pid's own tree" },
+	[OPTION_INTERVAL] = { "interval", TYPE_DURATION, FOR(TOP), AT(interval_ns), "D",
+		"from one look to the next (1s)" },
+	[OPTION_COUNT] = { "count", TYPE_COUNT, FOR(TOP), AT(count), "N",
+		"exit after that many" },
 	[OPTION_KUBERNETES] = { "kubernetes", TYPE_SWITCH, FOR(SERVE), AT(kubernetes), NULL,
 		"answer /drain on port 9753 of each pod of this node" },
 	[OPTION_LISTEN] = { "listen", TYPE_ADDRESS, FOR(SERVE), AT(listen), "ADDR:PORT",
-		"for /healthz, and the hooks of hostNetwork pods (" LISTEN_DEFAULT ")" },
+		"for /metrics, /healthz and the hooks of hostNetwork pods (" LISTEN_DEFAULT ")" },
 	[OPTION_WATCH_PODS] = { "watch-pods", TYPE_LIST, FOR(SERVE), 0, "NAMESPACE[/NAME]",
 		"only those pods; with wildcards, or a UID; can be repeated" },
 	[OPTION_SKIP_PODS] = { "skip-pods", TYPE_LIST, FOR(SERVE), 0, "NAMESPACE[/NAME]",
 		"and not those" },
-	[OPTION_POD_LOGS] = { "pod-logs", TYPE_TEXT, FOR(SERVE), AT(pod_logs), "PATH",
+	[OPTION_POD_LOGS] = { "pod-logs", TYPE_TEXT, FOR(SERVE) | FOR(TOP), AT(pod_logs), "PATH",
 		"the kubelet's directory of logs, whose listing names the pods (/var/log/pods)" },
 	[OPTION_MAX_TIMEOUT] = { "max-timeout", TYPE_DURATION, FOR(SERVE), AT(max_timeout_ns), "D",
 		"a hook that asks for a longer timeout gets this (1h)" },

@@ -15,6 +15,7 @@
 #include "policy/rules.h"
 
 #define TEXT_MAX_BYTES 4095
+#define INTERVAL_MIN_NS (10 * MS_NS)
 
 static int choice_find(const char *choices, const char *text)
 {
@@ -82,6 +83,13 @@ int options_set(struct options *options, enum option_id id, const char *text)
 		return fail(-EINVAL, "--%s is too long: the limit is %d bytes", spec->name,
 			    TEXT_MAX_BYTES);
 	options->given[id] = text;
+	if (spec->type == TYPE_LIST ||
+	    (option_names_target(id) && verb_takes_many_targets(options->verb))) {
+		if (options->listed_count == LISTED_MAX)
+			return fail(-EINVAL, "too many repeated options: the limit is %d",
+				    LISTED_MAX);
+		options->listed[options->listed_count++] = (struct listed){ id, text };
+	}
 
 	switch (spec->type) {
 	case TYPE_SWITCH:
@@ -91,18 +99,18 @@ int options_set(struct options *options, enum option_id id, const char *text)
 		*(const char **)field = text;
 		return 0;
 	case TYPE_LIST:
-		if (options->listed_count == LISTED_MAX)
-			return fail(-EINVAL, "too many repeated options: the limit is %d",
-				    LISTED_MAX);
-		options->listed[options->listed_count++] = (struct listed){ id, text };
 		return 0;
 	case TYPE_PERCENT:
 		return percent_set(id, value, field);
 	case TYPE_ADDRESS:
 		return address_set(id, value, field);
 	case TYPE_PID:
+	case TYPE_COUNT:
 		if (!text_to_number(value, INT_MAX, &number) || !number)
-			return option_refuse(id, text, "give one process id, such as 4242");
+			return option_refuse(id, text,
+					     spec->type == TYPE_PID ?
+						     "give one process id, such as 4242" :
+						     "give a whole number from 1 up");
 		*integer = (int)number;
 		return 0;
 	case TYPE_SIGNAL:
@@ -156,6 +164,8 @@ static void options_default(struct options *options)
 		options->cpu_threshold = 10;
 	if (!given[OPTION_SIGNAL])
 		options->signal = SIGTERM;
+	if (!given[OPTION_INTERVAL])
+		options->interval_ns = SECOND_NS;
 	if (!given[OPTION_LISTEN])
 		address_set(OPTION_LISTEN, LISTEN_DEFAULT, &options->listen);
 	if (!given[OPTION_POD_LOGS])
@@ -173,8 +183,8 @@ int options_complete(struct options *options)
 	if (!options->timeout_ns)
 		return fail(-EINVAL, "--timeout must be positive: write infinity for no limit, "
 				     "or use `stop --now` to skip the wait");
-	if (verb == VERB_SERVE && !options->kubernetes)
-		return fail(-EINVAL, "serve has nothing to do without --kubernetes");
+	if (options->interval_ns < INTERVAL_MIN_NS)
+		return fail(-EINVAL, "--interval is too short: the least is 10ms");
 	if (options->max_timeout_ns < MS_NS)
 		return fail(-EINVAL, "--max-timeout must be positive");
 	if (options->min_wait_ns > options->timeout_ns)

@@ -14,6 +14,7 @@ enum verb {
 	VERB_SUSPEND,
 	VERB_RESUME,
 	VERB_STATUS,
+	VERB_TOP,
 	VERB_SERVE,
 	VERB_DOCTOR,
 	VERBS
@@ -21,6 +22,11 @@ enum verb {
 
 /* For sets of verbs. */
 #define FOR(verb) (1U << VERB_##verb)
+
+static inline bool verb_takes_many_targets(enum verb verb)
+{
+	return verb == VERB_TOP || verb == VERB_SERVE;
+}
 
 extern const char *const verb_names[VERBS];
 
@@ -37,6 +43,8 @@ enum option_id {
 	OPTION_ALL,
 	OPTION_UNDER,
 	OPTION_BROAD,
+	OPTION_INTERVAL,
+	OPTION_COUNT,
 	OPTION_KUBERNETES,
 	OPTION_LISTEN,
 	OPTION_WATCH_PODS,
@@ -113,6 +121,8 @@ struct options {
 	bool all;
 	const char *under;
 	bool broad;
+	uint64_t interval_ns;
+	int count; /* 0: for ever */
 	bool kubernetes;
 	struct sockaddr_storage listen;
 	const char *pod_logs;
@@ -146,6 +156,7 @@ enum option_type {
 	TYPE_TEXT,
 	TYPE_LIST, /* it can be repeated, and has no field of its own */
 	TYPE_PID,
+	TYPE_COUNT,
 	TYPE_SIGNAL,
 	TYPE_CHOICE,
 	TYPE_PERCENT,

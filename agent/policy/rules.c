@@ -54,6 +54,7 @@ int rules_build(struct rules *rules, const struct options *options)
 	if (!options->no_default_ignores)
 		health_checkers_add(rules);
 	for (size_t i = 0; i < options->listed_count; i++)
-		err = err ?: list_add(rules, &options->listed[i]);
+		if (!option_names_target(options->listed[i].id))
+			err = err ?: list_add(rules, &options->listed[i]);
 	return err ?: ports_order(rules);
 }

@@ -74,6 +74,16 @@ uint32_t snapshot_requests(const struct snapshot *seen)
 	return work[WORK_REQUEST] + work[WORK_RESPONSE] + work[WORK_QUEUED] + work[WORK_UNIX];
 }
 
+uint64_t snapshot_oldest_request_ns(const struct snapshot *seen)
+{
+	for (const struct found_work *work = seen->blockers;
+	     work < seen->blockers + seen->blocker_count; work++)
+		if (work->kind == WORK_REQUEST || work->kind == WORK_RESPONSE ||
+		    work->kind == WORK_QUEUED || work->kind == WORK_UNIX)
+			return work->age_ns;
+	return 0;
+}
+
 uint32_t snapshot_unverified(const struct snapshot *seen)
 {
 	uint32_t total = 0;

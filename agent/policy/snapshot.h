@@ -42,6 +42,8 @@ const struct found_work *snapshot_find_job(const struct snapshot *seen);
 uint32_t snapshot_inflight(const struct snapshot *seen);
 /* The part of it that has a client waiting on an open connection. */
 uint32_t snapshot_requests(const struct snapshot *seen);
+/* 0 if there is none. */
+uint64_t snapshot_oldest_request_ns(const struct snapshot *seen);
 uint32_t snapshot_unverified(const struct snapshot *seen);
 /* In flight, but past the end of `blockers`. */
 uint32_t snapshot_unlisted(const struct snapshot *seen);

@@ -3,7 +3,39 @@
 
 #include "base/duration.h"
 #include "base/signame.h"
+#include "report/table.h"
 #include "report/words.h"
+
+static void decimal_set(struct json_object *object, const char *key, double value)
+{
+	json_object_object_add(object, key,
+			       json_object_new_double_s(value, phrase("%.3f", value).text));
+}
+
+static void known_set(struct json_object *object, const char *key, const char *text)
+{
+	if (text && *text)
+		json_set_text(object, key, text);
+}
+
+static void particulars_set(struct json_object *blocker, const struct found_work *work)
+{
+	struct connection_words connection = blocker_connection(work);
+
+	known_set(blocker, "peer", connection.peer.text);
+	if (work->local.port)
+		json_set_number(blocker, "port", work->local.port);
+	known_set(blocker, "protocol", connection.protocol);
+	known_set(blocker, "method", connection.method.text);
+	known_set(blocker, "path", connection.path.text);
+	if (work->pid)
+		json_set_number(blocker, "pid", work->pid);
+	known_set(blocker, "thread", phrase("%.*s", COMM_BYTES, work->comm).text);
+	known_set(blocker, "syscall", blocker_syscall(work));
+	if (work->kind == WORK_SYSCALL)
+		known_set(blocker, "file",
+			  phrase("%.*s", (int)sizeof(work->name), work->name).text);
+}
 
 static void works_set(struct json_object *object, const char *key, const struct found_work *works,
 		      size_t count)
@@ -12,13 +44,12 @@ static void works_set(struct json_object *object, const char *key, const struct 
 
 	for (const struct found_work *work = works; work < works + count; work++) {
 		struct json_object *blocker = json_append_object(list);
-		double age = (double)work->age_ns / SECOND_NS;
 
 		json_set_text(blocker, "kind", blocker_kind(work));
 		json_set_text(blocker, "who", blocker_who(work).text);
-		json_object_object_add(blocker, "age",
-				       json_object_new_double_s(age, phrase("%.3f", age).text));
+		decimal_set(blocker, "age", (double)work->age_ns / SECOND_NS);
 		json_set_number(blocker, "count", work->count);
+		particulars_set(blocker, work);
 	}
 }
 
@@ -78,11 +109,26 @@ struct json_object *json_status(const char *cgroup, const struct standing *stand
 	json_set_text(object, "cgroup", cgroup);
 	json_set_text(object, "state", state_names[standing->state]);
 	json_set_text(object, "reason", standing->reason);
+	if (standing->state == STATE_DRAINING && standing->left_ns != FOREVER)
+		json_set_number(object, "left_ms", standing->left_ns / MS_NS);
 	json_set_number(object, "inflight", snapshot_inflight(seen));
 	json_set_number(object, "requests", snapshot_requests(seen));
 	json_set_number(object, "connections", seen->counts.connections);
 	json_set_number(object, "syscalls", seen->counts.work[WORK_SYSCALL]);
 	json_set_number(object, "processes", seen->counts.processes);
+	json_set_number(object, "idle", seen->counts.idle);
+	decimal_set(object, "oldest", (double)snapshot_oldest_request_ns(seen) / SECOND_NS);
 	blockers_set(object, "blockers", seen);
+	return object;
+}
+
+struct json_object *json_sighting(const struct sighting *service)
+{
+	struct json_object *object =
+		json_status(service->cgroup, &service->standing, sighting_snapshot(service));
+
+	json_set_text(object, "name", table_name(service).text);
+	decimal_set(object, "rate", service->rate);
+	json_set_number(object, "requests_total", service->replies);
 	return object;
 }

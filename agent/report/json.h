@@ -3,8 +3,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "policy/outcome.h"
+#include "policy/sighting.h"
 
 struct json_object *json_ending(const struct drain_report *report);
 struct json_object *json_status(const char *cgroup, const struct standing *standing,
 				const struct snapshot *seen);
+struct json_object *json_sighting(const struct sighting *service);

@@ -24,9 +24,14 @@ PRINTF(2) static void line(FILE *page, const char *format, ...)
 
 static void write_works(FILE *page, const struct found_work *works, size_t count)
 {
-	for (const struct found_work *work = works; work < works + count; work++)
-		line(page, "    %-10s %6s  %s", blocker_kind(work),
-		     duration_phrase(work->age_ns).text, blocker_who(work).text);
+	for (const struct found_work *work = works; work < works + count; work++) {
+		struct connection_words words = blocker_connection(work);
+
+		line(page, "    %-10s %6s  %s%s%s%s%s%s%s", blocker_kind(work),
+		     duration_phrase(work->age_ns).text, blocker_who(work).text,
+		     *words.protocol ? "  " : "", words.protocol, *words.method.text ? " " : "",
+		     words.method.text, *words.path.text ? " " : "", words.path.text);
+	}
 }
 
 static void write_blockers(FILE *page, const char *label, const struct snapshot *seen)
@@ -134,15 +139,19 @@ char *plain_status(const char *cgroup, const struct standing *standing, const st
 	FILE *page = must(open_memstream(&text, &size));
 
 	line(page, "%s: %s", cgroup, standing_phrase(standing).text);
-	if (standing->state != STATE_DRAINING && *standing->cgroup.text)
-		line(page, "  the gate is on %s", standing->cgroup.text);
+	if (*standing->cgroup.text)
+		line(page, "  the %s %s",
+		     standing->state == STATE_DRAINING ? "drain is of" : "gate is on",
+		     standing->cgroup.text);
 	if (standing->reason)
 		line(page, "  reason:     %s", standing->reason);
-	line(page, "  %s, %s, %s, %s", counted(snapshot_requests(seen), "request").text,
-	     counted(counts->connections, "connection").text,
+	line(page, "  %s, %s (%u idle), %s, %s", counted(snapshot_requests(seen), "request").text,
+	     counted(counts->connections, "connection").text, counts->idle,
 	     counted(counts->work[WORK_SYSCALL], "working syscall").text,
 	     counted(counts->processes, "process").text);
 	write_blockers(page, "in flight:", seen);
+	if (standing->state != STATE_EMPTY && !seen->blocker_count && !seen->incomplete)
+		line(page, "  nothing that can be seen is in flight");
 	write_unverified(page, seen);
 	fclose(page);
 	return must(text);

@@ -2,6 +2,7 @@
 #include "report/words.h"
 
 #include <arpa/inet.h>
+#include <string.h>
 
 #include "policy/syscalls.h"
 
@@ -39,6 +40,15 @@ static const struct {
 	[WORK_CONSUMER] = { "consumer", "broker connection" },
 };
 
+enum outcome outcome_find(const char *name)
+{
+	enum outcome outcome = OUTCOME_DRAINED;
+
+	while (outcome < OUTCOME_ERROR && strcmp(outcome_names[outcome], name ?: "") != 0)
+		outcome++;
+	return outcome;
+}
+
 const char *blocker_kind(const struct found_work *work)
 {
 	return kinds[work->kind].key;
@@ -54,10 +64,36 @@ static struct phrase endpoint_phrase(const struct endpoint *at)
 	return phrase("[%s]:%u", inet_ntop(AF_INET6, at->addr, address, sizeof(address)), at->port);
 }
 
+struct connection_words blocker_connection(const struct found_work *work)
+{
+	static const char *const protocols[SHOWN_PROTOCOLS] = { [SHOWN_UNKNOWN] = "",
+								[SHOWN_HTTP1] = "HTTP/1",
+								[SHOWN_HTTP2] = "HTTP/2",
+								[SHOWN_TLS] = "TLS",
+								[SHOWN_STREAM] = "stream" };
+	struct connection_words words = { .protocol = protocols[work->protocol % SHOWN_PROTOCOLS] };
+	const char *space = work->protocol ? strchr(work->name, ' ') : NULL;
+
+	if (work->peer.port)
+		words.peer = endpoint_phrase(&work->peer);
+	if (space) {
+		words.method = phrase("%.*s", (int)(space - work->name), work->name);
+		words.path = phrase("%s", space + 1);
+	}
+	return words;
+}
+
+const char *blocker_syscall(const struct found_work *work)
+{
+	int nr = work->kind == WORK_SYSCALL ? work->syscall : -1;
+
+	return nr >= 0 && nr < SYSCALLS_MAX ? syscall_table[nr].name : NULL;
+}
+
 static struct phrase call_phrase(const struct found_work *work)
 {
 	int nr = work->syscall;
-	const char *name = nr >= 0 && nr < SYSCALLS_MAX ? syscall_table[nr].name : NULL;
+	const char *name = blocker_syscall(work);
 
 	if (name && *work->name)
 		return phrase("%s(%.*s)", name, (int)sizeof(work->name), work->name);

@@ -8,7 +8,22 @@
 extern const char *const outcome_names[OUTCOME_ERROR + 1];
 extern const char *const state_names[STATE_LEFT + 1];
 
+/* OUTCOME_ERROR if it is none. */
+enum outcome outcome_find(const char *name);
+
 const char *blocker_kind(const struct found_work *work);
+
+/* The parts of an inbound connection's blocker. Each is empty if it is not known. */
+struct connection_words {
+	struct phrase peer;
+	const char *protocol;
+	struct phrase method;
+	struct phrase path;
+};
+
+struct connection_words blocker_connection(const struct found_work *work);
+/* NULL if the blocker is none, or is one without a name. */
+const char *blocker_syscall(const struct found_work *work);
 
 /* "10.0.0.7:51234 -> :8080", "postgres[412] in fsync(pg_control)". Not escaped yet. */
 struct phrase blocker_who(const struct found_work *work);

@@ -64,10 +64,7 @@ static bool tree_visit(void *context, const struct cgroup_entry *entry)
 		pod_add(node, entry);
 		return false;
 	}
-	/* Pods inside a service or a container belong to another node, as under kind. */
-	if (entry->id != node->setup.top->id &&
-	    (text_ends_with(entry->name, ".service") || text_ends_with(entry->name, ".scope") ||
-	     *layout_container_id(entry->name).text))
+	if (entry->id != node->setup.top->id && !layout_may_hold_pods(entry->name))
 		return false;
 	change_watch(node, entry->path, CHILDREN_CHANGE);
 	return true;

@@ -20,6 +20,24 @@ static __u8 method_traits(const struct word *method)
 	return word_is(method, "PRI") ? TRAIT_PREFACE : 0;
 }
 
+static void line_keep(struct request_line *line, __u8 byte)
+{
+	__u64 at = line->bytes;
+
+	if (at < sizeof(line->text) - 1) {
+		line->text[at] = (char)byte;
+		line->bytes = at + 1;
+	}
+}
+
+/* Not a query, a fragment or a session id in a parameter, nor a whole URL, with its password. */
+static void line_keep_path(struct request_line *line, __u8 byte, bool is_first)
+{
+	if (byte == ' ' || byte == '?' || byte == '#' || byte == ';' || (is_first && byte != '/'))
+		line->bytes = sizeof(line->text);
+	line_keep(line, byte);
+}
+
 static void request_begin(struct talk *talk, const struct passage *passage)
 {
 	struct http1 *http = &talk->http1;
@@ -30,6 +48,7 @@ static void request_begin(struct talk *talk, const struct passage *passage)
 		http->in_step = true;
 	http->request = (struct message){ .phase = PHASE_FIRST_WORD };
 	http->request_traits = 0;
+	http->line = (struct request_line){};
 	talk->in.works = false;
 }
 
@@ -44,6 +63,7 @@ static enum protocol method_read(struct http1 *http, __u8 byte)
 {
 	struct word *method = &http->request.word;
 
+	line_keep(&http->line, byte);
 	if (byte == ' ' && method->bytes) {
 		http->request_traits = method_traits(method);
 		http->sifting.has_begun = false;
@@ -59,6 +79,7 @@ static enum protocol method_read(struct http1 *http, __u8 byte)
 
 static enum protocol target_read(struct http1 *http, const struct rules *rules, __u8 byte)
 {
+	line_keep_path(&http->line, byte, !http->request.number++);
 	if (http->request.phase == PHASE_SECOND_WORD)
 		request_sift(http, &rules->paths, byte == '?' ? ' ' : byte);
 	if (byte == ' ')

@@ -2,6 +2,7 @@
 /* HTTP/1.0 and 1.1: pairs each response with its request. */
 #pragma once
 
+#include "abi/request_line.h"
 #include "message.h"
 #include "sieve.h"
 
@@ -21,6 +22,7 @@ struct http1 {
 	/* Written as the client speaks. */
 	struct message request;
 	struct sifting sifting;
+	struct request_line line;
 	__u32 asked; /* whole heads */
 	__u32 asked_work; /* those that are not ignored */
 	__u32 head_end_seq; /* of the latest request */

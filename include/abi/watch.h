@@ -4,6 +4,7 @@
 
 #include "abi/evidence.h"
 #include "abi/gate.h"
+#include "abi/request_line.h"
 
 #define TARGETS_MAX 4096
 #define TARGET_DEPTH_MAX 32
@@ -66,9 +67,11 @@ struct counts {
 	__u32 work[WORK_KINDS];
 	__u32 blind[BLIND_SPOTS];
 	__u32 connections;
+	__u32 idle; /* of those */
 	__u32 processes;
 	__u32 lost; /* sockets that could not be given state */
 	__u32 streams; /* whether they hold the drain or not */
+	__u32 unused;
 };
 
 /* Kernel to agent, in the `tallies` map. Each look counts from zero, so nothing can drift. */
@@ -114,14 +117,16 @@ struct found_listener {
 struct found_work {
 	__u64 age_ns;
 	__u16 kind;
-	__u16 is_guess; /* from timestamps alone */
+	__u8 is_guess; /* from timestamps alone */
+	__u8 protocol; /* enum shown_protocol */
 	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1: none */
 	struct endpoint peer;
 	struct endpoint local; /* port 0: not TCP */
 	char comm[16];
-	char name[112]; /* the file, the Unix address, or words to follow `comm` */
+	char name[112]; /* the file, the Unix address, the request line, or words to follow `comm`
+			 */
 };
 
 enum finding_type {
@@ -155,5 +160,5 @@ struct finding {
 };
 
 _Static_assert(sizeof(struct orders) == 64, "ABI");
-_Static_assert(sizeof(struct tally) == 136, "ABI");
+_Static_assert(sizeof(struct tally) == 144, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

@@ -36,7 +36,7 @@ def test_hook_waits_for_the_work_keeps_accepting_and_announces_the_close(box, no
     report = first.report()
     assert report == repeated.report() and held.body() == b"done"
     assert (report["outcome"], report["namespace"], report["cut"]) == ("drained", "shop", [])
-    assert node.logged(1) == [report] and node.agent.stderr.count("\n") == 1
+    assert node.logged(1) == [report] and "draining" not in node.agent.stderr
     assert not Client(pod.address).send("/").head().will_close
 
 
@@ -49,6 +49,18 @@ def test_hook_ends_when_the_traffic_moves_away_and_none_of_it_fails(box, pod):
     until(lambda: len(load.answered) > answered + 1000, "more replies")
     assert not hook.has_returned()
     assert not load.stop().failed and hook.report()["outcome"] == "drained"
+
+
+@host_only
+def test_hook_that_joins_a_wait_keeps_its_min_wait(box, node, pod):
+    held, = services.hold(box, address=pod.address)
+    wait = Agent(box, "wait", "--cgroup", pod.cgroup.path, "--settle", "0").says("draining")
+    hook = pod.hook("min-wait=9min&timeout=10min")
+    wait.is_held_by("1 request")
+    services.release(box)
+    wait.exits(0)
+    pod.draining()
+    assert not hook.has_returned() and not node.agent.stdout
 
 
 @host_only

@@ -141,6 +141,8 @@ def test_file_io_that_began_before_the_attach_holds_the_drain(box, call, code):
     seen = status(box)
     assert (seen["syscalls"], seen["requests"]) == (1, 0)
     assert seen["blockers"][0]["who"] == f"python3[{worker.pid}] in {call}(data)"
+    assert {"pid": worker.pid, "thread": "python3", "syscall": call, "file": "data"}.items() <= \
+        seen["blockers"][0].items()
 
     stop = drain(box, "stop", settle=str(PATIENCE / 40)).is_held_by("1 syscall")
     disk.released.set()

@@ -27,6 +27,20 @@ def test_pod_is_found_in_each_layout(box, node):
         assert named(box, "status", "--pod", f" {pod.uid}\r").exits(0).json["cgroup"] == pod.cgroup.name
 
 
+def test_pods_pause_process_is_signalled_last(box, node):
+    pod = node.pod()
+    pod.start_server()
+    stop = named(box, "stop", "--pod", pod.uid, "--settle", "0").says("sent SIGTERM to server").exits(0)
+    assert "pause" not in stop.stderr and pod.cgroup.is_empty()
+
+
+def test_pod_whose_containers_are_elsewhere_is_not_called_drained(box):
+    slice_name = "kubepods-pod12345678_1111_2222_3333_444444444444.slice"
+    box.tree.child(f"kubepods.slice/{slice_name}")
+    container = box.tree.child(f"system.slice/{slice_name}:cri-containerd:{ID}")
+    named(box, "wait", "--pod", "12345678").says(container.name).exits(2)
+
+
 def test_unit_is_found_with_or_without_its_suffix(box):
     unit = box.tree.child("system.slice/system-web.slice/web@1.service")
     box.shell("echo; exec sleep 1d", unit)

@@ -1,5 +1,8 @@
 """The shipped drop-in and unit, under a real systemd."""
+import os
+import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from harness.agent import BUILD, EBBTIDE, Agent
 from harness.clients import LOCAL, PORT, Client, connect, is_refused
 from harness.patience import PATIENCE, until
 from harness.pods import AGENT, Hook
+from harness.watchers import Exporter
 
 pytestmark = pytest.mark.systemd_only
 
@@ -107,14 +111,44 @@ def test_stop_leaves_a_restart_always_unit_stopped(box, drop_in, options, by_sys
     assert state() == {"ActiveState": "inactive", "Result": "success", "MainPID": "0", "NRestarts": "0"}
 
 
-def test_unit_for_serve_answers_a_hook(box, node):
-    pod = node.pod()
-    pod.start_server()
+@pytest.mark.parametrize("drop_in", [False, True], ids=["stop-unit", "drop-in"])
+def test_processes_that_kill_mode_spares_are_spared(box, drop_in):
+    server = shutil.copy(services.go(box)[0], box.dir)
+    (box.dir / "start").write_text(f"setsid sleep 1d & echo $! >child; exec {server} 127.0.0.1:{PORT}")
+    web(box, "KillMode=process", drop_in=drop_in, command="/bin/sh start")
+    child = int((box.dir / "child").read_text())
+    systemctl("stop", "web") if drop_in else Agent(box, "stop", "--unit", "web").exits(0)
+    assert (state()["ActiveState"], state()["Result"]) == ("inactive", "success")
+    assert Path(f"/proc/{child}/cmdline").read_text() == "sleep\0001d\0"
+    os.kill(child, signal.SIGKILL)
+
+
+def start_serve(box, options):
+    Path("/etc/default/ebbtide").write_text(f"EBBTIDE_OPTIONS={options}")
     shutil.copy(SHIPPED / "ebbtide.service", UNITS)
     (UNITS / "ebbtide.service.d").mkdir()
     (UNITS / "ebbtide.service.d/node.conf").write_text(f"[Service]\nNetworkNamespacePath={box.netns.path}")
     systemctl("daemon-reload")
     systemctl("start", "ebbtide")
+
+
+def test_serve_and_top_find_the_machines_units_by_themselves(box):
+    web(box)
+    start_serve(box, "")
+    until(lambda: not is_refused(AGENT), "the agent to listen")
+    services.hold(box, 2)
+    Exporter.sees({'inflight_requests{cgroup="/system.slice/web.service"}': 2})
+    rows = Agent(box, "top", "--count", "1").exits(0).stdout
+    assert re.search(r"^serving +2 .* /system.slice/web.service$", rows, re.M) and "init.scope" not in rows
+    services.release(box)
+    systemctl("stop", "web")
+    assert not any("web.service" in name for name in Exporter.sees({'drains_total{outcome="drained"}': 1}))
+
+
+def test_unit_for_serve_answers_a_hook(box, node):
+    pod = node.pod()
+    pod.start_server()
+    start_serve(box, "--kubernetes")
     Client(pod.served().address).get()
     assert pod.hook().report()["outcome"] == "drained" and Hook(AGENT, "/healthz").reply()[0] == 200
     systemctl("stop", "ebbtide")

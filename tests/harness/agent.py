@@ -38,6 +38,11 @@ class Agent:
     def is_running(self):
         return self.process.poll() is None
 
+    def open_files(self):
+        """What its descriptors point to."""
+        return subprocess.run(["find", f"/proc/{self.process.pid}/fd", "-type", "l", "-printf", "%l\n"], text=True,
+                              capture_output=True).stdout.splitlines()
+
     def says(self, text):
         until(lambda: not self.is_running() or text in self.stderr,
               lambda: f"{text!r} in:\n{self.stderr}")

@@ -102,6 +102,7 @@ def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None):
             server {{
                 {"".join(f"listen {address};" for address in listen)}
                 location = / {{ return 200 ok; }}
+                location = /stub {{ stub_status; }}
                 location = /large {{ root {box.dir}; }}
                 location / {{ {backend} }}
             }}

@@ -308,6 +308,25 @@ TEST(any_split_of_any_conversation_gives_the_same_state_and_the_true_count)
 	}
 }
 
+TEST(nothing_of_a_request_is_kept_but_its_method_and_path)
+{
+	static const char *const cases[][2] = {
+		{ "GET /cart?secret", "GET /cart" },
+		{ "PUT /a;secret/b", "PUT /a" },
+		{ "GET /#secret", "GET /" },
+		{ "GET http://u:secret@h/", "GET " },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct conversation c = {};
+
+		conversation_pass(&c, true, cases[i][0], strlen(cases[i][0]));
+		HEAR(&c, " HTTP/1.1\r\nCookie: secret\r\nUser-Agent: secret\r\n");
+		assert_string_equal(c.talk.http1.line.text, cases[i][1]);
+		assert_null(memmem(&c.talk, sizeof(c.talk), "secret", strlen("secret")));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -324,6 +343,7 @@ int main(void)
 		cmocka_unit_test(other_protocols_are_left_to_who_spoke_last),
 		cmocka_unit_test(a_response_to_an_unseen_request_may_be_to_a_head),
 		cmocka_unit_test(upgrades_tunnels_and_event_streams_are_streams),
+		cmocka_unit_test(nothing_of_a_request_is_kept_but_its_method_and_path),
 		cmocka_unit_test(a_stream_met_half_way_is_known_by_its_frames),
 		cmocka_unit_test(
 			any_split_of_any_conversation_gives_the_same_state_and_the_true_count),

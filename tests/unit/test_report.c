@@ -66,7 +66,7 @@ TEST(text_and_json_status_tell_the_same_counts)
 	assert_contains(json_line(json),
 			"\"inflight\":2,\"requests\":2,\"connections\":9,\"syscalls\":0");
 	assert_contains(text, "/a\\x1b: suspended");
-	assert_contains(text, "2 requests, 9 connections, 0 working syscalls");
+	assert_contains(text, "2 requests, 9 connections (0 idle), 0 working syscalls");
 	assert_contains(text, "and 1 more");
 }
 

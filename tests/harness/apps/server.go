@@ -5,12 +5,14 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -42,7 +44,39 @@ func hold(response http.ResponseWriter, _ *http.Request) {
 	io.WriteString(response, "done")
 }
 
+// The server's own books, by the state of each connection.
+var books = struct {
+	sync.Mutex
+	states   map[net.Conn]http.ConnState
+	answered int
+}{states: map[net.Conn]http.ConnState{}}
+
+func keepBooks(connection net.Conn, state http.ConnState) {
+	books.Lock()
+	defer books.Unlock()
+	if books.states[connection] == http.StateActive {
+		books.answered++
+	}
+	books.states[connection] = state
+	if state == http.StateClosed {
+		delete(books.states, connection)
+	}
+}
+
+func showBooks(response http.ResponseWriter, _ *http.Request) {
+	books.Lock()
+	defer books.Unlock()
+	active := 0
+	for _, state := range books.states {
+		if state == http.StateActive {
+			active++
+		}
+	}
+	fmt.Fprintln(response, len(books.states), active, books.answered)
+}
+
 func main() {
+	http.HandleFunc("/books", showBooks)
 	http.HandleFunc("/", func(response http.ResponseWriter, _ *http.Request) { io.WriteString(response, "ok") })
 	http.HandleFunc("/work", work)
 	http.HandleFunc("/hold", hold)
@@ -56,5 +90,5 @@ func main() {
 	if len(os.Args) > 2 {
 		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", nil))
 	}
-	log.Fatal(http.ListenAndServe(os.Args[1], nil))
+	log.Fatal((&http.Server{Addr: os.Args[1], ConnState: keepBooks}).ListenAndServe())
 }

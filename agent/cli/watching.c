@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What `top` and `serve` begin with. */
+#include <sys/resource.h>
+
+#include "cli/verbs.h"
+#include "kernel/rights.h"
+
+/* A service takes a few descriptors, and a pod a dozen more. */
+static void descriptors_raise_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int target_enrol(struct roster *roster, const struct options *options,
+			const struct listed *listed)
+{
+	struct options one = { .verb = VERB_STATUS, .under = options->under };
+	AUTO(cgroup_close) struct cgroup target = {};
+	int code;
+
+	options_set(&one, listed->id, listed->text);
+	code = target_open(&target, &one);
+	return code ?: roster_add(roster, &target) ? complain(EXIT_USAGE) : 0;
+}
+
+int watching_open(struct watching *watching, const struct options *options)
+{
+	int code = 0;
+
+	descriptors_raise_limit();
+	if (target_open_top(&watching->top, options) ||
+	    rights_check_capabilities(options->kubernetes ? VERB_SERVE : VERB_STATUS) ||
+	    observer_open(&watching->observer, OBSERVER_FOLLOWS))
+		return complain(EXIT_ERROR);
+	watching->roster = roster_new(watching->observer, &watching->top, options);
+	for (size_t i = 0; i < options->listed_count && !code; i++)
+		if (option_names_target(options->listed[i].id))
+			code = target_enrol(watching->roster, options, &options->listed[i]);
+	return code;
+}
+
+void watching_close(struct watching *watching)
+{
+	roster_free(&watching->roster);
+	observer_close(&watching->observer);
+	cgroup_close(&watching->top);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/metrics.h"
+
+#include <inttypes.h>
+
+#include "base/auto.h"
+#include "base/duration.h"
+#include "report/words.h"
+
+enum measure { REQUESTS, SYSCALLS, WORK, CONNECTIONS, IDLE, STREAMS, OLDEST, REPLIES, MEASURES };
+
+static const struct {
+	const char *name;
+	const char *help;
+} measures[MEASURES] = {
+	[REQUESTS] = { "inflight_requests", "Requests whose clients are waiting." },
+	[SYSCALLS] = { "inflight_syscalls", "Threads in a working call." },
+	[WORK] = { "inflight_work", "All that would hold a drain." },
+	[CONNECTIONS] = { "connections", "Open inbound connections." },
+	[IDLE] = { "idle_connections", "Those with nothing in flight." },
+	[STREAMS] = { "streams", "Open WebSockets and event streams." },
+	[OLDEST] = { "oldest_request_age_seconds", "Age of the oldest request in flight." },
+	[REPLIES] = { "requests_total", "Requests answered, apart from those that are ignored." },
+};
+
+static double measure_of(const struct sighting *service, enum measure measure)
+{
+	const struct snapshot *seen = sighting_snapshot(service);
+	const double values[MEASURES] = {
+		[REQUESTS] = snapshot_requests(seen),
+		[SYSCALLS] = seen->counts.work[WORK_SYSCALL],
+		[WORK] = snapshot_inflight(seen),
+		[CONNECTIONS] = seen->counts.connections,
+		[IDLE] = seen->counts.idle,
+		[STREAMS] = seen->counts.streams,
+		[OLDEST] = (double)snapshot_oldest_request_ns(seen) / SECOND_NS,
+		[REPLIES] = (double)service->replies,
+	};
+
+	return values[measure];
+}
+
+static void family_begin(FILE *page, const char *name, const char *type, const char *help)
+{
+	fprintf(page, "# HELP ebbtide_%s %s\n# TYPE ebbtide_%s %s\n", name, help, name, type);
+}
+
+static void label_write(FILE *page, char separator, const char *key, const char *bytes)
+{
+	AUTO_FREE char *text = text_for_terminal(bytes);
+
+	fprintf(page, "%c%s=\"", separator, key);
+	for (const char *each = text; *each; each++)
+		fprintf(page, "%s%c", *each == '"' || *each == '\\' ? "\\" : "", *each);
+	fputc('"', page);
+}
+
+/* `key` is a second label, or NULL. */
+static void sample_write(FILE *page, const char *name, const struct sighting *service,
+			 const char *key, const char *label, double value)
+{
+	fprintf(page, "ebbtide_%s", name);
+	label_write(page, '{', "cgroup", service->cgroup);
+	if (key)
+		label_write(page, ',', key, label);
+	fprintf(page, "} %.15g\n", value);
+}
+
+/* One that cannot be watched has none of these: zeroes would say that it is safe to stop. */
+static void measures_write(FILE *page, const struct sightings *services)
+{
+	for (enum measure measure = 0; measure < MEASURES; measure++) {
+		family_begin(page, measures[measure].name, measure == REPLIES ? "counter" : "gauge",
+			     measures[measure].help);
+		vector_each(service, services)
+			if (!*(*service)->problem.text)
+				sample_write(page, measures[measure].name, *service, NULL, NULL,
+					     measure_of(*service, measure));
+	}
+}
+
+static void doubts_write(FILE *page, const struct sightings *services)
+{
+	static const char *const spots[BLIND_SPOTS] = { [BLIND_TCP] = "tcp",
+							[BLIND_UNIX] = "unix",
+							[BLIND_UDP] = "udp",
+							[BLIND_IO_URING] = "io_uring" };
+
+	family_begin(page, "unverified", "gauge", "What looks quiet, with no proof that it is.");
+	vector_each(service, services)
+		for (int spot = 0; spot < BLIND_SPOTS; spot++)
+			sample_write(page, "unverified", *service, "kind", spots[spot],
+				     sighting_snapshot(*service)->counts.blind[spot]);
+	family_begin(page, "untracked_sockets", "gauge",
+		     "Sockets that the kernel had no room to track.");
+	vector_each(service, services)
+		sample_write(page, "untracked_sockets", *service, NULL, NULL,
+			     sighting_snapshot(*service)->counts.lost);
+	family_begin(page, "incomplete", "gauge", "1 if work may have been missed.");
+	vector_each(service, services)
+		sample_write(page, "incomplete", *service, NULL, NULL,
+			     sighting_snapshot(*service)->incomplete != NULL);
+}
+
+static void standings_write(FILE *page, const struct sightings *services)
+{
+	family_begin(page, "state", "gauge", "1 for the state that the service is in.");
+	vector_each(service, services)
+		for (size_t state = 0; state < ARRAY_SIZE(state_names); state++)
+			sample_write(page, "state", *service, "state", state_names[state],
+				     (*service)->standing.state == state);
+
+	/* Prometheus has "namespace" and "pod" for the agent's own. */
+	family_begin(page, "pod_info", "gauge", "The pod that a cgroup belongs to.");
+	vector_each(service, services) {
+		const struct pod_name *pod = &(*service)->pod;
+
+		if (!*pod->uid.text)
+			continue;
+		fputs("ebbtide_pod_info", page);
+		label_write(page, '{', "cgroup", (*service)->cgroup);
+		label_write(page, ',', "pod_uid", pod->uid.text);
+		label_write(page, ',', "pod_namespace", pod->namespace.text);
+		label_write(page, ',', "pod_name", pod->name.text);
+		fputs("} 1\n", page);
+	}
+}
+
+/* Not by cgroup: that has usually vanished by the time of the next scrape. */
+static void drains_write(FILE *page, const struct drain_totals *drains)
+{
+	static const double bounds[DRAIN_BUCKETS] = DRAIN_BUCKETS_SECONDS;
+	const char *name = "ebbtide_drain_duration_seconds";
+
+	family_begin(page, "drains_total", "counter", "Drains that have ended.");
+	for (size_t outcome = 0; outcome < ARRAY_SIZE(outcome_names); outcome++)
+		fprintf(page, "ebbtide_drains_total{outcome=\"%s\"} %" PRIu64 "\n",
+			outcome_names[outcome], drains->outcomes[outcome]);
+	family_begin(page, "drain_duration_seconds", "histogram", "How long they took.");
+	for (size_t i = 0; i < DRAIN_BUCKETS; i++)
+		fprintf(page, "%s_bucket{le=\"%g\"} %" PRIu64 "\n", name, bounds[i],
+			drains->within[i]);
+	fprintf(page, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, drains->count);
+	fprintf(page, "%s_sum %.3f\n", name, (double)drains->sum_ms / 1000);
+	fprintf(page, "%s_count %" PRIu64 "\n", name, drains->count);
+}
+
+char *metrics_text(const struct sightings *services, const struct drain_totals *drains)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *page = must(open_memstream(&text, &size));
+
+	measures_write(page, services);
+	doubts_write(page, services);
+	standings_write(page, services);
+	drains_write(page, drains);
+	family_begin(page, "build_info", "gauge", "The agent's version.");
+	fputs("ebbtide_build_info{version=\"" EBBTIDE_VERSION "\"} 1", page);
+	fclose(page);
+	return must(text);
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Prometheus's text format. Names and labels are only ever added; docs/watching.md lists them. */
+#pragma once
+
+#include "policy/sighting.h"
+
+/* Free it. */
+char *metrics_text(const struct sightings *services, const struct drain_totals *drains);

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "serve/exporter.h"
+
+#include <event2/http.h>
+
+#include "base/auto.h"
+#include "base/timer.h"
+#include "join/bulletin.h"
+#include "report/metrics.h"
+
+/* A new service's requests are counted from the next rescan on. */
+#define RESCAN_GAP_NS (2 * SECOND_NS)
+
+struct exporter {
+	struct roster *roster;
+	struct event *rescan;
+	struct bulletin_reader *bulletin;
+	struct drain_totals drains;
+};
+
+static void on_rescan(int fd, short what, void *context)
+{
+	struct exporter *exporter = context;
+
+	(void)fd;
+	(void)what;
+	roster_rescan(exporter->roster);
+	timer_set(exporter->rescan, clock_now_ns() + RESCAN_GAP_NS);
+}
+
+static void on_drain_ended(void *context, const char *cgroup, enum outcome outcome,
+			   uint64_t elapsed_ms)
+{
+	struct exporter *exporter = context;
+
+	if (roster_covers(exporter->roster, cgroup))
+		drain_totals_add(&exporter->drains, outcome, elapsed_ms);
+}
+
+int exporter_open(struct exporter **opened, struct event_base *loop, struct roster *roster,
+		  bool is_lazy)
+{
+	struct exporter *exporter = NEW(struct exporter);
+
+	*opened = exporter;
+	exporter->roster = roster;
+	exporter->rescan = must(evtimer_new(loop, on_rescan, exporter));
+	if (!is_lazy)
+		on_rescan(-1, 0, exporter);
+	return bulletin_subscribe(&exporter->bulletin, loop, on_drain_ended, exporter);
+}
+
+void exporter_close(struct exporter **closing)
+{
+	struct exporter *exporter = *closing;
+
+	if (!exporter)
+		return;
+	bulletin_unsubscribe(&exporter->bulletin);
+	event_free(exporter->rescan);
+	free(exporter);
+	*closing = NULL;
+}
+
+void exporter_answer(struct exporter *exporter, struct call *call)
+{
+	AUTO_FREE char *text = metrics_text(roster_look(exporter->roster), &exporter->drains);
+
+	timer_set(exporter->rescan, clock_now_ns() + RESCAN_GAP_NS);
+	call_reply(call, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+}

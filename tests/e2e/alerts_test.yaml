@@ -1,0 +1,22 @@
+rule_files: [../../deploy/monitoring/alerts.yaml]
+tests:
+  - name: quick drains raise nothing, and slow and forced ones do
+    interval: 1m
+    input_series:
+      - {series: 'ebbtide_drains_total{instance="a", outcome="drained"}', values: 0+1x60}
+      - {series: 'ebbtide_drains_total{instance="a", outcome="forced"}', values: 0x40 1x20}
+      - {series: 'ebbtide_drains_total{instance="a", outcome="aborted"}', values: 0x40 1x20}
+      - {series: 'ebbtide_drain_duration_seconds_count{instance="a"}', values: 0+1x60}
+      - {series: 'ebbtide_drain_duration_seconds_bucket{instance="a", le="20"}', values: 0+1x30 30x30}
+      - {series: 'ebbtide_state{instance="a", cgroup="/web", state="left"}', values: 0x30 1x30}
+      - {series: 'ebbtide_incomplete{instance="a", cgroup="/web"}', values: 0x30 1x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 29m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 45m
+        exp_samples:
+          - {labels: '{alertname="EbbtideForcedStop"}', value: 1}
+          - {labels: '{alertname="EbbtideDrainGaveUp"}', value: 1}
+          - {labels: '{alertname="EbbtideSlowDrains"}', value: 1}
+          - {labels: '{alertname="EbbtideLeftGated"}', value: 1}
+          - {labels: '{alertname="EbbtideCannotSee"}', value: 1}
