@@ -27,6 +27,7 @@ AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=build/%.o)
 PROTOCOL_SOURCES := $(wildcard bpf/protocol/*.c)
 PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*.c agent/report/*.c)) \
+	$(patsubst %,agent/plan/%.c,document fields parse parse_service parse_task order budget) \
 	$(PROTOCOL_SOURCES)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c) $(PROTOCOL_SOURCES)
 SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks intake gate_tcp gate_unix steer)
@@ -73,7 +74,7 @@ build/sanitized/%.o: %.c Makefile
 
 build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sanitized/%.o)
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka -ljson-c -levent_core
+	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka -ljson-c -lyaml -levent_core
 
 build/tests/e2e/programs/%: build/tests/e2e/programs/%.o $(filter-out %/main.o,$(AGENT_OBJECTS))
 	$(CC) $(CFLAGS) -static -o $@ $^ $(LIBS)
@@ -87,7 +88,7 @@ build/tests/apps/%.class: tests/harness/apps/%.java
 build/tests/fuzz/talk: tests/fuzz/talk.c $(PURE_SOURCES) $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	$(CLANG) $(AGENT_FLAGS) -Ibpf $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.c,$^) \
-		-ljson-c -levent_core
+		-ljson-c -lyaml -levent_core
 
 deps:
 	@deploy/install-deps.sh build test lint

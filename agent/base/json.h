@@ -85,6 +85,11 @@ static inline bool json_flag(const struct json_object *object, const char *key)
 	return json_object_get_boolean(json_get(object, key));
 }
 
+#define json_each(item, list)                                                 \
+	for (size_t at_ = 0; json_object_is_type(list, json_type_array) &&    \
+			     ((item) = json_object_array_get_idx(list, at_)); \
+	     at_++)
+
 /* One line, owned by the object. */
 static inline const char *json_line(struct json_object *object)
 {

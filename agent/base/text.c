@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/auto.h"
 #include "base/memory.h"
 
 #define WORD_MAX 32
@@ -87,6 +88,20 @@ char *text_for_json(const char *bytes)
 char *text_for_terminal(const char *bytes)
 {
 	return text_escape(bytes, true);
+}
+
+void page_line(FILE *page, const char *format, ...)
+{
+	AUTO_FREE char *escaped = NULL;
+	AUTO_FREE char *raw = NULL;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&raw, format, args) < 0)
+		raw = NULL;
+	va_end(args);
+	escaped = text_for_terminal(must(raw));
+	fprintf(page, "%s\n", escaped);
 }
 
 char *text_trimmed(const char *text)

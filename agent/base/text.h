@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "base/log.h"
 
@@ -20,6 +21,9 @@ struct phrase counted(size_t count, const char *noun);
 char *text_for_json(const char *bytes);
 /* Control characters too, and those that reorder a line. */
 char *text_for_terminal(const char *bytes);
+
+/* Writes one line, escaped for a terminal. */
+PRINTF(2) void page_line(FILE *page, const char *format, ...);
 
 /* A copy without surrounding white space, such as the CR of a script saved on Windows. */
 char *text_trimmed(const char *text);

@@ -72,16 +72,10 @@ static int stray_refuse(const char *word, enum verb verb)
 
 static int target_check(const struct options *options)
 {
-	int count = 0;
+	int count = options_count_targets(options);
 
-	for (int id = 0; option_names_target(id); id++) {
-		const char *text = options->given[id];
-
-		count += text != NULL;
-		if (text && option_specs[id].type == TYPE_TEXT && !text[strspn(text, " \t\r\n")])
-			return fail(-EINVAL, "--%s is empty: give its %s", option_specs[id].name,
-				    option_specs[id].value);
-	}
+	if (count < 0)
+		return count;
 	if (count && options->kubernetes)
 		return fail(-EINVAL, "--kubernetes takes no target: choose pods with --watch-pods");
 	if (verb_takes_many_targets(options->verb))
@@ -118,6 +112,10 @@ int args_parse(struct invocation *call, enum verb verb, char **argv)
 			taken = flag_parse(options, argv);
 		else if (verb == VERB_RUN)
 			call->command = argv;
+		else if (verb == VERB_PLAN && !call->plan_action)
+			call->plan_action = *argv;
+		else if (verb == VERB_PLAN && !call->plan_file)
+			call->plan_file = *argv;
 		else if (strcmp(*argv, "\r") != 0)
 			taken = stray_refuse(*argv, verb);
 		if (taken < 0)

@@ -6,6 +6,8 @@
 struct invocation {
 	struct options options;
 	char **command; /* for `run` */
+	const char *plan_action;
+	const char *plan_file;
 	uint64_t launched_ns;
 	bool wants_help;
 };

@@ -13,10 +13,11 @@ struct caller {
 	int exit_code;
 };
 
-static void on_noted(void *context)
+static void on_noted(void *context, const char *line)
 {
 	struct caller *caller = context;
 
+	(void)line;
 	detach_confirm(caller->detachment, NULL);
 }
 
@@ -32,10 +33,11 @@ static void on_ended(void *context, const struct ending *ending)
 	event_base_loopbreak(caller->loop);
 }
 
-static void on_interrupt(void *context)
+static void on_interrupt(void *context, int signal)
 {
 	struct caller *caller = context;
 
+	(void)signal;
 	session_withdraw(caller->session);
 }
 

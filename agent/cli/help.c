@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <stdio.h>
 
-#include "base/text.h"
 #include "cli/args.h"
+
+#define SUMMARY_COLUMN 28
 
 static const struct {
 	const char *operands;
@@ -18,16 +19,20 @@ static const struct {
 	[VERB_TOP] = { "[TARGET...]", "show it live, for those or for every service" },
 	[VERB_SERVE] = { "[TARGET...]",
 			 "serve it to Prometheus; with --kubernetes, answer preStop hooks" },
+	[VERB_PLAN] = { "run|check|show|status|resume FILE", "shut several things down in order" },
 	[VERB_DOCTOR] = { "", "check what this machine supports" },
 };
 
 void help_print_all(void)
 {
 	puts("ebbtide drains an unmodified service before it is stopped.\n\nUsage:");
-	for (int verb = 0; verb < VERBS; verb++)
-		printf("  ebbtide %-17s %s\n",
-		       phrase("%s %s", verb_names[verb], verbs[verb].operands).text,
+	for (int verb = 0; verb < VERBS; verb++) {
+		int width = printf("  ebbtide %s %s", verb_names[verb], verbs[verb].operands);
+
+		printf("%s%*s%s\n", width < SUMMARY_COLUMN ? "" : "\n",
+		       SUMMARY_COLUMN - (width < SUMMARY_COLUMN ? width : 0), "",
 		       verbs[verb].summary);
+	}
 	puts("\nTARGET is --cgroup PATH, --pid N, --unit NAME, --container ID, --pod UID or "
 	     "--self,\n"
 	     "with the cgroups below it. "

@@ -6,7 +6,7 @@
 #include "cli/verbs.h"
 
 struct listening {
-	void (*handler)(void *context);
+	interrupt_handler *handler;
 	void *context;
 };
 
@@ -35,11 +35,18 @@ static void on_interrupt(int fd, short what, void *context)
 
 	(void)what;
 	if (read(fd, &info, sizeof(info)) == sizeof(info))
-		listening->handler(listening->context);
+		listening->handler(listening->context, (int)info.ssi_signo);
 }
 
-void loop_run_with_interrupts(struct event_base *loop, void (*handler)(void *context),
-			      void *context)
+int interrupt_await(void)
+{
+	int signal = 0;
+
+	sigwait(interrupts(), &signal);
+	return signal;
+}
+
+void loop_run_with_interrupts(struct event_base *loop, interrupt_handler *handler, void *context)
 {
 	AUTO_CLOSE int fd = signalfd(-1, interrupts(), SFD_CLOEXEC | SFD_NONBLOCK);
 	struct listening listening = { handler, context };

@@ -7,6 +7,13 @@ int complain(enum exit_code code)
 	return (int)code;
 }
 
+int target_open(struct cgroup *group, const struct options *options)
+{
+	int err = target_resolve(group, options);
+
+	return err ? complain(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
+}
+
 void ending_print(const struct ending *ending, const struct options *options, FILE *people)
 {
 	if (ending->outcome == OUTCOME_ERROR)

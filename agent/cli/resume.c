@@ -53,9 +53,40 @@ static int above_check(const struct cgroup *group, const struct options *options
 		    standing.cgroup.text);
 }
 
-static void resumed_print(struct json_object *resumed, const char *target)
+static int resume_each(const struct ids *targets, struct json_object *resumed)
 {
-	if (!json_object_array_length(resumed))
+	int code = EXIT_SUCCESS;
+
+	/* One that fails does not keep the rest gated. */
+	vector_each(id, targets)
+		if (resume_one(*id, resumed) < 0)
+			code = complain(EXIT_ERROR);
+	return code;
+}
+
+int target_resume(const struct cgroup *group, const struct options *options,
+		  struct json_object *resumed)
+{
+	AUTO(ids_free) struct ids targets = {};
+	AUTO(ids_free) struct ids above = {};
+	int code;
+
+	if (list_for_target(group, &targets, &above))
+		return complain(EXIT_ERROR);
+	code = resume_each(&targets, resumed);
+	return above.count && above_check(group, options) ? complain(EXIT_ERROR) : code;
+}
+
+void resumed_print(struct json_object *result, const struct options *options, const char *target,
+		   int code)
+{
+	struct json_object *resumed = json_get(result, "resumed");
+
+	if (options->json)
+		puts(json_line(result));
+	if (options->json || options->quiet)
+		return;
+	if (!json_object_array_length(resumed) && code == EXIT_SUCCESS)
 		log_note("%s %s suspended", target ?: "nothing", target ? "is not" : "is");
 	for (size_t i = 0; i < json_object_array_length(resumed); i++) {
 		AUTO_FREE char *name = text_for_terminal(
@@ -69,8 +100,7 @@ int verb_resume(struct invocation *call)
 {
 	const struct options *options = &call->options;
 	AUTO(cgroup_close) struct cgroup group = {};
-	AUTO(ids_free) struct ids targets = {};
-	AUTO(ids_free) struct ids above = {};
+	AUTO(ids_free) struct ids all = {};
 	AUTO_JSON struct json_object *result = json_new();
 	struct json_object *resumed = json_set_list(result, "resumed");
 	int code = options->all ? EXIT_SUCCESS : target_open(&group, options);
@@ -80,22 +110,10 @@ int verb_resume(struct invocation *call)
 	if (rights_check_capabilities(VERB_RESUME) || statedir_prepare())
 		return complain(EXIT_ERROR);
 	if (options->all) {
-		suspension_list(&targets);
-		lock_list(&targets);
-	} else if (list_for_target(&group, &targets, &above)) {
-		return complain(EXIT_ERROR);
+		suspension_list(&all);
+		lock_list(&all);
 	}
-
-	/* One that fails does not keep the rest gated. */
-	vector_each(id, &targets)
-		if (resume_one(*id, resumed) < 0)
-			code = complain(EXIT_ERROR);
-	if (above.count && above_check(&group, options))
-		code = complain(EXIT_ERROR);
-
-	if (options->json)
-		puts(json_line(result));
-	else if (!options->quiet && (code == EXIT_SUCCESS || json_object_array_length(resumed)))
-		resumed_print(resumed, group.name);
+	code = options->all ? resume_each(&all, resumed) : target_resume(&group, options, resumed);
+	resumed_print(result, options, group.name, code);
 	return code;
 }

@@ -68,12 +68,13 @@ static int server_listen(struct server *server, const struct options *options)
 	return 0;
 }
 
-static void on_interrupt(void *context)
+static void on_interrupt(void *context, int signal)
 {
 	struct server *server = context;
 	bool may_wait = server->node && !server->is_stopping;
 	size_t hooks = may_wait ? node_retire(server->node) : 0;
 
+	(void)signal;
 	if (!may_wait)
 		event_base_loopbreak(server->loop);
 	else if (hooks)

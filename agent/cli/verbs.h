@@ -6,6 +6,8 @@
 
 #include "cli/args.h"
 #include "join/session.h"
+#include "kernel/target.h"
+#include "plan/plan.h"
 #include "roster/roster.h"
 
 int verb_drain(struct invocation *call); /* stop, wait and suspend */
@@ -14,18 +16,26 @@ int verb_resume(struct invocation *call);
 int verb_status(struct invocation *call);
 int verb_top(struct invocation *call);
 int verb_serve(struct invocation *call);
+int verb_plan(struct invocation *call);
 int verb_doctor(struct invocation *call);
+
+/* `path` is the plan's, resolved. */
+int plan_run(const struct invocation *call, const struct plan *plan, const char *path,
+	     size_t first_phase);
+void plan_report_print(struct json_object *report, const struct options *options);
 
 /* Prints failure_text(), and returns `code`. */
 int complain(enum exit_code code);
 
 /* Prints its own error, and returns 0 or the exit code. */
 int target_open(struct cgroup *group, const struct options *options);
-/* Where to look for units, containers and pods. */
-int target_open_top(struct cgroup *top, const struct options *options);
 
-/* Refuses a target that is more than one service. */
-int target_guard(const struct cgroup *group, const struct options *options);
+/* Reopens the target and what is below it, and adds their names. Prints its own errors. */
+int target_resume(const struct cgroup *group, const struct options *options,
+		  struct json_object *resumed);
+/* `target` is NULL if there was no single one. */
+void resumed_print(struct json_object *result, const struct options *options, const char *target,
+		   int code);
 
 /* Zeroed, it is closed. */
 struct watching {
@@ -41,10 +51,13 @@ void watching_close(struct watching *watching);
 /* The text goes to `people`, JSON to stdout, and an error to stderr. */
 void ending_print(const struct ending *ending, const struct options *options, FILE *people);
 
+typedef void interrupt_handler(void *context, int signal);
+
 /* From here on, SIGINT and SIGTERM wait for a loop to hear them. */
 void interrupts_block(void);
-void loop_run_with_interrupts(struct event_base *loop, void (*handler)(void *context),
-			      void *context);
+/* Returns the one that came. */
+int interrupt_await(void);
+void loop_run_with_interrupts(struct event_base *loop, interrupt_handler *handler, void *context);
 
 /* Zeroed, it stands for a drain in the foreground. */
 struct detachment {

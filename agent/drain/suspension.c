@@ -2,7 +2,6 @@
 /* The format is in docs/state.md. Every later release has to read what this one writes. */
 #include "drain/suspension.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,17 +11,6 @@
 
 #define RECORD_FORMAT 1
 #define RECORD_SUFFIX ".json"
-
-static int record_write(uint64_t cgroup_id, struct json_object *record)
-{
-	struct state_path path = statedir_file(cgroup_id, RECORD_SUFFIX);
-	struct state_path draft = statedir_file(cgroup_id, ".draft");
-	AUTO_CLOSE int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-	if (fd < 0 || dprintf(fd, "%s\n", json_line(record)) < 0 || rename(draft.text, path.text))
-		return fail(-errno, "cannot write %s: %m", path.text);
-	return 0;
-}
 
 /* A record that is missing or damaged reads as empty: the pins decide whether there is a gate. */
 static int record_read(uint64_t cgroup_id, struct json_object **record)
@@ -75,7 +63,7 @@ int suspension_save(const struct watch *watch, const struct gate *gate, enum ser
 			listener_write(json_append_object(listeners), &listener->found);
 
 	/* The record first, so that `resume --all` finds every gate, even if we die here. */
-	err = gate_unpin(pins.text) ?: record_write(id, record);
+	err = gate_unpin(pins.text) ?: statedir_write(id, RECORD_SUFFIX, json_line(record));
 	if (!err && mkdir(pins.text, 0700))
 		err = fail(-errno, "cannot create %s: %m", pins.text);
 	err = err ?: gate_pin(gate, pins.text);
@@ -109,7 +97,7 @@ static int record_standing(uint64_t cgroup_id, const struct watch *watch, struct
 	const char *reason;
 	int err;
 
-	if (!gate_is_pinned(statedir_pins(cgroup_id).text))
+	if (!suspension_exists(cgroup_id))
 		return 0;
 	err = record_read(cgroup_id, &record);
 	if (err || record_outlived(record, watch))
@@ -153,6 +141,11 @@ int suspension_read(const struct watch *watch, struct standing *standing)
 	vector_each(id, &near)
 		found = found ?: record_standing(*id, watch, standing);
 	return found;
+}
+
+bool suspension_exists(uint64_t cgroup_id)
+{
+	return gate_is_pinned(statedir_pins(cgroup_id).text);
 }
 
 struct phrase suspension_cgroup(uint64_t cgroup_id)

@@ -14,6 +14,8 @@ int suspension_save(const struct watch *watch, const struct gate *gate, enum ser
  */
 int suspension_read(const struct watch *watch, struct standing *standing);
 
+bool suspension_exists(uint64_t cgroup_id);
+
 /* 1 if there was one. */
 int suspension_lift(uint64_t cgroup_id);
 

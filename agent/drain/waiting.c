@@ -39,9 +39,9 @@ static void job_remember(struct drain *drain, bool is_out_of_time)
 	const struct found_work *job = snapshot_find_job(seen);
 	bool was_serving = snapshot_requests(seen) || seen->replies != drain->before_loss.replies;
 
-	if (job) {
-		report->last_job = *job;
-		drain->last_job_ns = seen->taken_ns;
+	if (drain->watch->last_job_ns > drain->last_job_ns) {
+		report->last_job = drain->watch->last_job;
+		drain->last_job_ns = drain->watch->last_job_ns;
 	}
 	if (was_serving || seen->taken_ns - drain->last_job_ns > drain->judge.settle_ns)
 		report->last_job.count = 0;
@@ -163,6 +163,18 @@ static void seal(struct drain *drain)
 	timer_set(drain->step, drain->look_since_ns);
 }
 
+static void stay_paused(struct drain *drain, enum paused paused)
+{
+	drain->report.phase = PHASE_WAITING;
+	barriers_set(drain, drain->report.options, false);
+	timer_set(drain->step,
+		  clock_now_ns() + judge_look_gap_ns(&drain->judge, drain->watch->cost_ns));
+	if (drain->report.paused != paused) {
+		drain->report.paused = paused;
+		drain_notify(drain, EVENT_PAUSED);
+	}
+}
+
 static void act(struct drain *drain, enum verdict verdict)
 {
 	const struct options *options = drain->report.options;
@@ -170,14 +182,18 @@ static void act(struct drain *drain, enum verdict verdict)
 	enum strength strength = options_strength(options);
 	bool hurries = strength == STRENGTH_STOP_NOW ||
 		       (strength == STRENGTH_STOP && drain->report.took_over);
+	bool cuts = verdict == VERDICT_TIMED_OUT && !hurries;
 
-	drain->report.timed_out = verdict == VERDICT_TIMED_OUT && !hurries;
+	drain->report.timed_out = cuts;
+	cuts |= snapshot_inflight(seen) || seen->incomplete;
 	if (verdict == VERDICT_WAIT && !hurries) {
 		keep_waiting(drain);
 	} else if (drain->report.timed_out && options->on_timeout == ON_TIMEOUT_ABORT) {
 		drain_abort(drain);
 	} else if (drain->report.timed_out && options->on_timeout == ON_TIMEOUT_LEAVE) {
 		end_gated(drain, OUTCOME_LEFT);
+	} else if (options->pause == PAUSE_ALWAYS || (options->pause == PAUSE_IF_CUTTING && cuts)) {
+		stay_paused(drain, cuts ? PAUSED_CUTTING : PAUSED_DRAINED);
 	} else if (strength == STRENGTH_WAIT) {
 		drain_end(drain, OUTCOME_DRAINED);
 	} else if (strength == STRENGTH_SUSPEND) {
@@ -185,8 +201,7 @@ static void act(struct drain *drain, enum verdict verdict)
 	} else if (drain->report.phase != PHASE_SEALED) {
 		seal(drain);
 	} else {
-		drain->report.cuts_work |=
-			drain->report.timed_out || snapshot_inflight(seen) || seen->incomplete;
+		drain->report.cuts_work |= cuts;
 		stopping_begin(drain);
 	}
 }

@@ -45,6 +45,7 @@ static void member_note(struct member *member, const char *line, const struct dr
 	json_set_text(message, "note", line);
 	json_set_flag(message, "signalled", report->signal);
 	json_set_flag(message, "cut_work", report->cuts_work);
+	json_set_number(message, "paused", report->paused);
 	wire_send(member->wire, message);
 }
 
@@ -209,6 +210,8 @@ static void on_member_message(void *context, struct json_object *message)
 		wire_free(&member->wire);
 	} else if (!message) {
 		member_leave(member);
+	} else if (json_get(message, "spare")) {
+		drain_spare(leader->drain, (pid_t)json_number(message, "spare"));
 	} else if (json_flag(message, "resume")) {
 		if (leader->obeyed && leader->obeyed->options.verb == VERB_SUSPEND)
 			drain_abort(leader->drain);
@@ -221,14 +224,12 @@ static void on_member_message(void *context, struct json_object *message)
 static void leader_admit(struct leader *leader, int fd)
 {
 	struct member *member = NEW(struct member);
-	socklen_t size = sizeof(struct ucred);
-	struct ucred peer;
 
 	member->leader = leader;
 	member->wire = wire_new(leader->loop, fd, on_member_message, member);
 	vector_append(&leader->members, member);
-	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.pid)
-		drain_spare(leader->drain, peer.pid);
+	if (wire_peer(member->wire))
+		drain_spare(leader->drain, wire_peer(member->wire));
 }
 
 static void on_knock(int listen_fd, short what, void *context)

@@ -49,16 +49,33 @@ void lock_describe(int fd, const struct drain_report *report)
 		log_note("warning: `ebbtide status` will not show this drain: %m");
 }
 
+/* Negative if nobody holds it. */
+static int lock_open_if_held(uint64_t id)
+{
+	AUTO_CLOSE int fd = open(statedir_file(id, LOCK_SUFFIX).text, O_RDONLY | O_CLOEXEC);
+	struct flock holder = { .l_type = F_WRLCK };
+
+	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &holder) || holder.l_type == F_UNLCK)
+		return -1;
+	return fd_take(&fd);
+}
+
+bool lock_is_held(uint64_t id)
+{
+	AUTO_CLOSE int fd = lock_open_if_held(id);
+
+	return fd >= 0;
+}
+
 bool lock_peek(uint64_t cgroup_id, struct standing *standing)
 {
-	AUTO_CLOSE int fd = open(statedir_file(cgroup_id, LOCK_SUFFIX).text, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = lock_open_if_held(cgroup_id);
 	AUTO_JSON struct json_object *note = NULL;
-	struct flock holder = { .l_type = F_WRLCK };
 	uint64_t now_ns = clock_now_ns();
 	const char *reason;
 	int verb;
 
-	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &holder) || holder.l_type == F_UNLCK)
+	if (fd < 0)
 		return false;
 	note = json_object_from_fd(fd);
 	verb = verb_find(json_text(note, "verb") ?: "");

@@ -11,6 +11,8 @@ void lock_release(uint64_t cgroup_id, int *fd);
 /* Writes into the lock file what `status` shows of the drain. */
 void lock_describe(int fd, const struct drain_report *report);
 
+bool lock_is_held(uint64_t id);
+
 /* Whether a drain is running; if so `standing` describes it. */
 bool lock_peek(uint64_t cgroup_id, struct standing *standing);
 

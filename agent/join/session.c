@@ -25,6 +25,8 @@ struct session {
 	struct wire *wire;
 	struct event *timer;
 	uint64_t heard_ns;
+	size_t callers_told;
+	enum paused paused;
 	bool signalled;
 	bool cut_work;
 	bool withdrawn;
@@ -71,10 +73,11 @@ static void on_message(void *context, struct json_object *message)
 	} else if (json_text(message, "note")) {
 		session->signalled |= json_flag(message, "signalled");
 		session->cut_work |= json_flag(message, "cut_work");
+		session->paused = (enum paused)json_number(message, "paused");
 		if (!session->setup.is_silent)
 			log_note("%s", json_text(message, "note"));
 		if (session->setup.noted)
-			session->setup.noted(session->setup.context);
+			session->setup.noted(session->setup.context, json_text(message, "note"));
 	}
 }
 
@@ -94,6 +97,8 @@ static int session_connect(struct session *session)
 	if (fd < 0)
 		return fd;
 	session->wire = wire_new(setup->loop, fd, on_message, session);
+	session->callers_told = 0;
+	session_spare_callers(session);
 	session_ask(session);
 	return 0;
 }
@@ -151,6 +156,20 @@ void session_ask(struct session *session)
 		wire_send(session->wire, request);
 }
 
+void session_spare_callers(struct session *session)
+{
+	const struct ids *callers = session->setup.callers;
+
+	while (callers && session->wire && session->callers_told < callers->count) {
+		unsigned long long pid = callers->items[session->callers_told++];
+		AUTO_JSON struct json_object *message = json_new();
+
+		json_set_number(message, "spare", pid);
+		if (cgroup_has_process(session->setup.group, (pid_t)pid))
+			wire_send(session->wire, message);
+	}
+}
+
 void session_withdraw(struct session *session)
 {
 	session->withdrawn = true;
@@ -161,6 +180,11 @@ void session_withdraw(struct session *session)
 bool session_has_signalled(const struct session *session)
 {
 	return session->signalled;
+}
+
+enum paused session_paused(const struct session *session)
+{
+	return session->paused;
 }
 
 void session_cancel_suspend(uint64_t cgroup_id)

@@ -28,7 +28,8 @@ struct session_setup {
 	void (*ended)(void *context, const struct ending *ending);
 	void *context;
 	/* If not NULL, called for each line of progress. At the first, the gate is in place. */
-	void (*noted)(void *context);
+	void (*noted)(void *context, const char *line);
+	const struct ids *callers; /* NULL, or other processes that wait for the result */
 	bool is_silent;
 };
 
@@ -39,10 +40,14 @@ void session_free(struct session **session);
 /* Asks again, now that the options have changed. */
 void session_ask(struct session *session);
 
+/* Tells the drain of those that have been added to `callers`. */
+void session_spare_callers(struct session *session);
+
 /* This caller no longer wants the drain; it is aborted unless another does. */
 void session_withdraw(struct session *session);
 
 bool session_has_signalled(const struct session *session);
+enum paused session_paused(const struct session *session);
 
 /* Aborts a `suspend` that is still waiting, and returns when it has reopened. */
 void session_cancel_suspend(uint64_t cgroup_id);

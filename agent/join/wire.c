@@ -73,6 +73,14 @@ void wire_send(struct wire *wire, struct json_object *message)
 		shutdown(wire->fd, SHUT_RDWR);
 }
 
+pid_t wire_peer(const struct wire *wire)
+{
+	struct ucred peer = {};
+
+	getsockopt(wire->fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer.pid;
+}
+
 static struct sockaddr_un wire_address(uint64_t cgroup_id)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -116,6 +124,7 @@ struct json_object *request_from_options(const struct options *options)
 	json_set_number(request, "version", WIRE_VERSION);
 	json_set_text(request, "verb", verb_names[options->verb]);
 	json_set_flag(request, "in_pod", options->in_pod);
+	json_set_number(request, "pause", options->pause);
 	if (options->directory)
 		json_object_object_add(request, "directory",
 				       must(json_object_new_string(options->directory)));
@@ -157,6 +166,7 @@ int request_to_options(struct json_object *request, struct options *options)
 		return fail(-EPROTO, "another version of ebbtide is draining it: wait for that");
 
 	*options = (struct options){ .verb = verb, .in_pod = json_flag(request, "in_pod") };
+	options->pause = (enum pause)json_number(request, "pause");
 	options->directory = json_text(request, "directory");
 	json_object_object_foreach(given, name, value) {
 		int id = option_find(name);

@@ -20,6 +20,9 @@ void wire_free(struct wire **wire);
 /* Never blocks. A failure shows as the other end going away. */
 void wire_send(struct wire *wire, struct json_object *message);
 
+/* 0 if it is outside our PID namespace. */
+pid_t wire_peer(const struct wire *wire);
+
 /* The socket on which a target's leader listens. Both return a descriptor. */
 int wire_listen(uint64_t cgroup_id);
 int wire_connect(uint64_t cgroup_id);

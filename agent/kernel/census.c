@@ -28,11 +28,14 @@ static void census_release(struct census *census)
 static void netns_remember(struct census *census, struct watch *watch,
 			   const struct found_netns *found)
 {
-	struct netns netns = { .inode = found->inode };
+	struct netns netns = { .inode = found->inode, .seen_ns = watch->seen.taken_ns };
 
-	vector_each(known, &watch->namespaces)
-		if (known->inode == found->inode)
+	vector_each(known, &watch->namespaces) {
+		if (known->inode == found->inode) {
+			known->seen_ns = netns.seen_ns;
 			return;
+		}
+	}
 	netns.fd = netns_open(found);
 	if (netns.fd >= 0) {
 		vector_append(&watch->namespaces, netns);

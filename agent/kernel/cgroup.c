@@ -134,6 +134,17 @@ void cgroup_step_out(const struct cgroup *group)
 		up = phrase("%s/..", up.text);
 }
 
+void cgroup_dissolve(const struct cgroup *group)
+{
+	AUTO_CLOSE int above = openat(group->dir_fd, "../cgroup.procs", O_WRONLY | O_CLOEXEC);
+	AUTO(ids_free) struct ids pids = {};
+
+	cgroup_list_pids(group, &pids);
+	vector_each(pid, &pids)
+		dprintf(above, "%llu", *pid);
+	cgroup_remove(group);
+}
+
 static int directory_remove(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
 	(void)info;

@@ -44,5 +44,7 @@ int cgroup_enter(const struct cgroup *group);
 /* If we are inside, moves us to the nearest cgroup above it that takes processes, if any does. */
 void cgroup_step_out(const struct cgroup *group);
 bool cgroup_has_process(const struct cgroup *group, pid_t pid);
+/* Moves its processes to the cgroup above, and removes it. */
+void cgroup_dissolve(const struct cgroup *group);
 /* With the empty cgroups below it. */
 void cgroup_remove(const struct cgroup *group);

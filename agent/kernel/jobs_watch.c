@@ -93,9 +93,16 @@ static void busy_file_weigh(struct snapshot *seen, const char *path)
 
 void jobs_weigh(struct watch *watch)
 {
+	const struct found_work *job;
+
 	jobs_judge(&watch->jobs, &watch->evidence, &watch->seen);
 	vector_each(path, &watch->busy_files)
 		busy_file_weigh(&watch->seen, *path);
+	job = snapshot_find_job(&watch->seen);
+	if (job) {
+		watch->last_job = *job;
+		watch->last_job_ns = watch->seen.taken_ns;
+	}
 }
 
 void jobs_release(struct watch *watch)

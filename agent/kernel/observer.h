@@ -16,6 +16,7 @@ struct observer;
 struct netns {
 	__u32 inode;
 	int fd;
+	uint64_t seen_ns; /* the latest look that found a socket of the target there */
 };
 
 /* A cgroup that the target's sockets belong to, with the packet hooks on it. */
@@ -45,6 +46,8 @@ struct watch {
 	struct VECTOR(struct found_route) routes;
 	struct VECTOR(struct found_fd) boundaries; /* only under orders.announces */
 	uint64_t cost_ns;
+	struct found_work last_job; /* that any look has found */
+	uint64_t last_job_ns;
 };
 
 /* The packet hooks take longer to load than all the rest. */
@@ -70,6 +73,9 @@ int watch_follow(struct watch *watch);
 
 /* The hook that this takes runs for every cgroup's file writes, so keep it to drains. */
 int watch_note_writes(struct watch *watch, bool wanted);
+
+/* Lets go of those that it has left. Not for a drain, which waits for closed sockets too. */
+void watch_forget_namespaces(struct watch *watch);
 
 /* Makes `seen` a look that began at or after `since_ns`. On failure it is marked incomplete. */
 int watch_look(struct watch *watch, uint64_t since_ns);

@@ -89,6 +89,16 @@ struct state_path statedir_pins(uint64_t cgroup_id)
 	return path;
 }
 
+int statedir_write(uint64_t id, const char *suffix, const char *line)
+{
+	struct state_path path = statedir_file(id, suffix), draft = statedir_file(id, ".draft");
+	AUTO_CLOSE int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (fd < 0 || dprintf(fd, "%s\n", line) < 0 || rename(draft.text, path.text))
+		return fail(-errno, "cannot write %s: %m", path.text);
+	return 0;
+}
+
 void statedir_list(const char *suffix, struct ids *cgroup_ids)
 {
 	AUTO_CLOSEDIR DIR *directory = opendir(statedir());

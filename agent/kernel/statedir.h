@@ -21,5 +21,8 @@ int statedir_prepare_pins(void);
 struct state_path statedir_file(uint64_t cgroup_id, const char *suffix);
 struct state_path statedir_pins(uint64_t cgroup_id);
 
+/* Replaces the file in one step. */
+int statedir_write(uint64_t id, const char *suffix, const char *line);
+
 /* Adds the targets that have a file with that suffix. */
 void statedir_list(const char *suffix, struct ids *cgroup_ids);

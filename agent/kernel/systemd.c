@@ -27,10 +27,8 @@ static int systemctl_start(pid_t *pid, const char *const *argv, int output_fd)
 }
 
 /* `said` is the last line that it printed. */
-static int systemctl(const char *verb, const char *flag, const struct cgroup *group,
-		     struct phrase *said)
+static int systemctl(const char *verb, const char *flag, struct phrase unit, struct phrase *said)
 {
-	struct phrase unit = layout_unit_name(group->name);
 	const char *const argv[] = { "systemctl", "--no-pager", verb, flag, "--", unit.text, NULL };
 	AUTO_FCLOSE FILE *output = NULL;
 	int ends[2], status = 0, err;
@@ -55,7 +53,8 @@ static struct phrase unit_property(const struct cgroup *group, const char *name)
 	struct phrase said = {};
 
 	if (!layout_is_system_unit(group->name) || access("/run/systemd/system", F_OK) ||
-	    systemctl("show", phrase("--property=%s", name).text, group, &said) ||
+	    systemctl("show", phrase("--property=%s", name).text, layout_unit_name(group->name),
+		      &said) ||
 	    !text_starts_with(said.text, name))
 		return (struct phrase){};
 	return phrase("%s", said.text + strlen(name) + 1);
@@ -76,7 +75,17 @@ pid_t systemd_sole_victim(const struct cgroup *group)
 	return (pid_t)strtol(unit_property(group, "MainPID").text, NULL, 10) ?: -1;
 }
 
+bool systemd_knows(const char *unit)
+{
+	struct phrase said = {};
+
+	return !access("/run/systemd/system", F_OK) &&
+	       !systemctl("show", "--property=LoadState", phrase("%s", unit), &said) &&
+	       !strcmp(said.text, "LoadState=loaded");
+}
+
 int systemd_stop(const struct cgroup *group, bool waits)
 {
-	return systemctl("stop", waits ? "--quiet" : "--no-block", group, &(struct phrase){});
+	return systemctl("stop", waits ? "--quiet" : "--no-block", layout_unit_name(group->name),
+			 &(struct phrase){});
 }

@@ -10,5 +10,8 @@ bool systemd_manages(const struct cgroup *group);
 /* 0, or if the unit's other processes are meant to outlive it, its main one: -1 for none. */
 pid_t systemd_sole_victim(const struct cgroup *group);
 
+/* Whether it has a unit of that name, running or not. */
+bool systemd_knows(const char *unit);
+
 /* With `waits`, it returns once the unit is inactive. */
 int systemd_stop(const struct cgroup *group, bool waits);

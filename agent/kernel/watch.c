@@ -166,6 +166,18 @@ void watch_follow_origin(struct watch *watch, uint64_t cgroup_id)
 	vector_append(&watch->hooks, hooks);
 }
 
+void watch_forget_namespaces(struct watch *watch)
+{
+	for (size_t i = watch->namespaces.count; i--;) {
+		struct netns *netns = &watch->namespaces.items[i];
+
+		if (netns->seen_ns < watch->seen.taken_ns) {
+			close(netns->fd);
+			vector_remove(&watch->namespaces, netns);
+		}
+	}
+}
+
 void watch_close(struct watch **closing)
 {
 	struct watch *watch = *closing;

@@ -72,17 +72,22 @@ enum verdict judge_look(struct judge *judge, const struct snapshot *seen)
 	return idle && judge->gate_closed ? VERDICT_DRAINED : VERDICT_TIMED_OUT;
 }
 
-uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns)
+uint64_t judge_look_gap_ns(const struct judge *judge, uint64_t cost_ns)
 {
 	uint64_t gap_ns = MIN(judge->settle_ns / LOOKS_PER_SETTLE, LOOK_GAP_MAX_NS);
 
-	gap_ns = MAX(gap_ns, MAX(LOOK_GAP_MIN_NS, cost_ns * (LOOK_DUTY_DIVISOR - 1)));
-	return MIN(now_ns + gap_ns, MIN(judge_drained_ns(judge), judge->deadline_ns));
+	return MAX(gap_ns, MAX(LOOK_GAP_MIN_NS, cost_ns * (LOOK_DUTY_DIVISOR - 1)));
+}
+
+uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns)
+{
+	return MIN(now_ns + judge_look_gap_ns(judge, cost_ns),
+		   MIN(judge_drained_ns(judge), judge->deadline_ns));
 }
 
 uint64_t judge_kill_ns(const struct judge *judge, const struct options *options, uint64_t now_ns)
 {
 	if (options->given[OPTION_KILL_AFTER])
 		return time_after(now_ns, options->kill_after_ns);
-	return MAX(judge->deadline_ns, now_ns + KILL_AFTER_MIN_NS);
+	return MAX(judge->deadline_ns, time_after(now_ns, KILL_AFTER_MIN_NS));
 }

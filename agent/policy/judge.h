@@ -28,6 +28,7 @@ enum verdict judge_look(struct judge *judge, const struct snapshot *seen);
 uint64_t judge_settle_ns(const struct judge *judge);
 
 /* `cost_ns` is what the latest look took. */
+uint64_t judge_look_gap_ns(const struct judge *judge, uint64_t cost_ns);
 uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns);
 
 /* The moment for SIGKILL, if the stop signal is sent now. */

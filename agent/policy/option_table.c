@@ -16,7 +16,8 @@
 const char *const verb_names[VERBS] = {
 	[VERB_STOP] = "stop",	    [VERB_WAIT] = "wait",     [VERB_RUN] = "run",
 	[VERB_SUSPEND] = "suspend", [VERB_RESUME] = "resume", [VERB_STATUS] = "status",
-	[VERB_TOP] = "top",	    [VERB_SERVE] = "serve",   [VERB_DOCTOR] = "doctor",
+	[VERB_TOP] = "top",	    [VERB_SERVE] = "serve",   [VERB_PLAN] = "plan",
+	[VERB_DOCTOR] = "doctor",
 };
 
 /* clang-format off */
@@ -107,7 +108,11 @@ const struct option_spec option_specs[OPTIONS] = {
 		"the topmost processes that are not shells first, or all at once (main)" },
 	[OPTION_KILL_AFTER] = { "kill-after", TYPE_LIMIT, FOR_SIGNALS, AT(kill_after_ns), "D",
 		"from the signal to SIGKILL, or infinity (the rest of the timeout, at least 10s)" },
-	[OPTION_REASON] = { "reason", TYPE_TEXT, FOR_DRAINS, AT(reason), "TEXT",
+	[OPTION_FROM] = { "from", TYPE_TEXT, FOR(PLAN), AT(from), "PHASE",
+		"for run and show: skip the phases before that one" },
+	[OPTION_ON_SIGNAL] = { "on-signal", TYPE_SWITCH, FOR(PLAN), AT(on_signal), NULL,
+		"for run: wait for SIGTERM first" },
+	[OPTION_REASON] = { "reason", TYPE_TEXT, FOR_DRAINS | FOR(PLAN), AT(reason), "TEXT",
 		"why; shown by status and in the report" },
 	[OPTION_DETACH] = { "detach", TYPE_SWITCH, FOR_GUARDED, AT(detach), NULL,
 		"return once the drain has begun; it goes on outside the target, and logs" },

@@ -209,6 +209,21 @@ int options_complete(struct options *options)
 	return rules_build(&rules, options);
 }
 
+int options_count_targets(const struct options *options)
+{
+	int count = 0;
+
+	for (int id = 0; option_names_target(id); id++) {
+		const char *text = options->given[id];
+
+		count += text != NULL;
+		if (text && option_specs[id].type == TYPE_TEXT && !text[strspn(text, " \t\r\n")])
+			return fail(-EINVAL, "--%s is empty: give its %s", option_specs[id].name,
+				    option_specs[id].value);
+	}
+	return count;
+}
+
 char *option_path(const struct options *options, const char *typed)
 {
 	AUTO_FREE char *path = text_trimmed(typed);

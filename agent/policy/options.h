@@ -16,6 +16,7 @@ enum verb {
 	VERB_STATUS,
 	VERB_TOP,
 	VERB_SERVE,
+	VERB_PLAN,
 	VERB_DOCTOR,
 	VERBS
 };
@@ -77,6 +78,8 @@ enum option_id {
 	OPTION_SIGNAL,
 	OPTION_SIGNAL_TO,
 	OPTION_KILL_AFTER,
+	OPTION_FROM,
+	OPTION_ON_SIGNAL,
 	OPTION_REASON,
 	OPTION_DETACH,
 	OPTION_JSON,
@@ -95,6 +98,9 @@ enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
 enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
+/* A plan has things to do between the wait and what follows it. Meanwhile the wait goes on. */
+enum pause { PAUSE_NEVER, PAUSE_IF_CUTTING, PAUSE_ALWAYS };
+
 #define LISTED_MAX 128
 #define LISTEN_DEFAULT "127.0.0.1:9753"
 
@@ -107,6 +113,7 @@ struct listed {
 struct options {
 	enum verb verb;
 	bool in_pod;
+	enum pause pause;
 	const char *directory; /* the caller's, for relative paths; borrowed */
 	const char *given[OPTIONS]; /* as typed, and borrowed; NULL: left to its default */
 	struct listed listed[LISTED_MAX];
@@ -145,6 +152,8 @@ struct options {
 	int signal;
 	enum signal_to signal_to;
 	uint64_t kill_after_ns; /* only if given: the default depends on the time left */
+	const char *from;
+	bool on_signal;
 	const char *reason;
 	bool detach;
 	bool json;
@@ -190,6 +199,9 @@ int option_refuse(enum option_id id, const char *text, const char *advice);
 /* Start from `{ .verb, .in_pod }`, set what was given, then complete. Both fail() on bad input. */
 int options_set(struct options *options, enum option_id id, const char *text);
 int options_complete(struct options *options);
+
+/* How many of the options that name a target are given. Fails if one of them is empty. */
+int options_count_targets(const struct options *options);
 
 /* A path as the caller meant it. Free it. */
 char *option_path(const struct options *options, const char *typed);

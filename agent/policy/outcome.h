@@ -40,10 +40,14 @@ enum drain_event {
 	EVENT_GATE_LEAKS,
 	EVENT_WARNING,
 	EVENT_NO_PAUSE,
+	EVENT_PAUSED,
 	EVENT_SIGNALLED,
 	EVENT_KILLED,
 	EVENT_ENDED,
 };
+
+/* How the wait ended, while options.pause keeps the drain from going on. */
+enum paused { PAUSED_NOT, PAUSED_DRAINED, PAUSED_CUTTING };
 
 enum warning { WARNING_UNANNOUNCED, WARNING_CONSUMER, WARNINGS };
 
@@ -51,6 +55,7 @@ struct drain_report {
 	const char *cgroup;
 	const struct options *options; /* those in force */
 	enum drain_phase phase;
+	enum paused paused;
 	uint64_t elapsed_ns;
 	uint64_t left_ns; /* to the timeout or, once signalled, to SIGKILL */
 	uint64_t min_wait_left_ns;

@@ -1,57 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "report/plain.h"
 
-#include <stdarg.h>
-
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/signame.h"
 #include "report/words.h"
-
-PRINTF(2) static void line(FILE *page, const char *format, ...)
-{
-	AUTO_FREE char *escaped = NULL;
-	AUTO_FREE char *raw = NULL;
-	va_list args;
-
-	va_start(args, format);
-	if (vasprintf(&raw, format, args) < 0)
-		raw = NULL;
-	va_end(args);
-	escaped = text_for_terminal(must(raw));
-	fprintf(page, "%s\n", escaped);
-}
 
 static void write_works(FILE *page, const struct found_work *works, size_t count)
 {
 	for (const struct found_work *work = works; work < works + count; work++) {
 		struct connection_words words = blocker_connection(work);
 
-		line(page, "    %-10s %6s  %s%s%s%s%s%s%s", blocker_kind(work),
-		     duration_phrase(work->age_ns).text, blocker_who(work).text,
-		     *words.protocol ? "  " : "", words.protocol, *words.method.text ? " " : "",
-		     words.method.text, *words.path.text ? " " : "", words.path.text);
+		page_line(page, "    %-10s %6s  %s%s%s%s%s%s%s", blocker_kind(work),
+			  duration_phrase(work->age_ns).text, blocker_who(work).text,
+			  *words.protocol ? "  " : "", words.protocol,
+			  *words.method.text ? " " : "", words.method.text,
+			  *words.path.text ? " " : "", words.path.text);
 	}
 }
 
 static void write_blockers(FILE *page, const char *label, const struct snapshot *seen)
 {
 	if (seen->blocker_count)
-		line(page, "  %-12s%s", label, inflight_phrase(seen).text);
+		page_line(page, "  %-12s%s", label, inflight_phrase(seen).text);
 	write_works(page, seen->blockers, seen->blocker_count);
 	if (snapshot_unlisted(seen))
-		line(page, "    and %u more", snapshot_unlisted(seen));
+		page_line(page, "    and %u more", snapshot_unlisted(seen));
 	if (seen->incomplete)
-		line(page, "  incomplete: %s", seen->incomplete);
+		page_line(page, "  incomplete: %s", seen->incomplete);
 }
 
 static void write_unverified(FILE *page, const struct snapshot *seen)
 {
 	if (seen->loose_count)
-		line(page, "  not awaited:");
+		page_line(page, "  not awaited:");
 	write_works(page, seen->loose, seen->loose_count);
 	if (snapshot_unverified(seen))
-		line(page, "  unverified: %s", unverified_phrase(seen).text);
+		page_line(page, "  unverified: %s", unverified_phrase(seen).text);
 }
 
 static struct phrase fate_phrase(const struct drain_report *report)
@@ -89,25 +74,26 @@ char *plain_ending(const struct drain_report *report)
 	size_t size;
 	FILE *page = must(open_memstream(&text, &size));
 
-	line(page, "%s: %s after %s%s; %s", report->cgroup, outcome_names[report->outcome],
-	     duration_phrase(report->elapsed_ns).text, report->timed_out ? " (timed out)" : "",
-	     fate_phrase(report).text);
+	page_line(page, "%s: %s after %s%s; %s", report->cgroup, outcome_names[report->outcome],
+		  duration_phrase(report->elapsed_ns).text, report->timed_out ? " (timed out)" : "",
+		  fate_phrase(report).text);
 	if (report->options->reason)
-		line(page, "  reason:     %s", report->options->reason);
+		page_line(page, "  reason:     %s", report->options->reason);
 	write_blockers(page, was_cut ? "cut:" : "in flight:", &report->seen);
 	vector_each(process, &report->killed)
-		line(page, "  killed:     %s[%d]", process->comm, process->pid);
+		page_line(page, "  killed:     %s[%d]", process->comm, process->pid);
 	if (report->holder)
-		line(page, "  holding:    new connections wait up to %s for a successor (pid %d)",
-		     duration_phrase(report->options->hold_for_ns).text, report->holder);
+		page_line(page,
+			  "  holding:    new connections wait up to %s for a successor (pid %d)",
+			  duration_phrase(report->options->hold_for_ns).text, report->holder);
 	write_unverified(page, &report->seen);
 	if (*report->gate_leak.text)
-		line(page, "  warning:    %s", report->gate_leak.text);
+		page_line(page, "  warning:    %s", report->gate_leak.text);
 	for (int warning = 0; warning < WARNINGS; warning++)
 		if (*report->warnings[warning].text)
-			line(page, "  warning:    %s", report->warnings[warning].text);
+			page_line(page, "  warning:    %s", report->warnings[warning].text);
 	if (report->timed_out && *hint_phrase(report).text)
-		line(page, "  hint:       %s", hint_phrase(report).text);
+		page_line(page, "  hint:       %s", hint_phrase(report).text);
 	fclose(page);
 	return must(text);
 }
@@ -138,20 +124,21 @@ char *plain_status(const char *cgroup, const struct standing *standing, const st
 	size_t size;
 	FILE *page = must(open_memstream(&text, &size));
 
-	line(page, "%s: %s", cgroup, standing_phrase(standing).text);
+	page_line(page, "%s: %s", cgroup, standing_phrase(standing).text);
 	if (*standing->cgroup.text)
-		line(page, "  the %s %s",
-		     standing->state == STATE_DRAINING ? "drain is of" : "gate is on",
-		     standing->cgroup.text);
+		page_line(page, "  the %s %s",
+			  standing->state == STATE_DRAINING ? "drain is of" : "gate is on",
+			  standing->cgroup.text);
 	if (standing->reason)
-		line(page, "  reason:     %s", standing->reason);
-	line(page, "  %s, %s (%u idle), %s, %s", counted(snapshot_requests(seen), "request").text,
-	     counted(counts->connections, "connection").text, counts->idle,
-	     counted(counts->work[WORK_SYSCALL], "working syscall").text,
-	     counted(counts->processes, "process").text);
+		page_line(page, "  reason:     %s", standing->reason);
+	page_line(page, "  %s, %s (%u idle), %s, %s",
+		  counted(snapshot_requests(seen), "request").text,
+		  counted(counts->connections, "connection").text, counts->idle,
+		  counted(counts->work[WORK_SYSCALL], "working syscall").text,
+		  counted(counts->processes, "process").text);
 	write_blockers(page, "in flight:", seen);
 	if (standing->state != STATE_EMPTY && !seen->blocker_count && !seen->incomplete)
-		line(page, "  nothing that can be seen is in flight");
+		page_line(page, "  nothing that can be seen is in flight");
 	write_unverified(page, seen);
 	fclose(page);
 	return must(text);

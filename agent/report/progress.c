@@ -50,6 +50,8 @@ static void write_progress(FILE *line, const struct drain_report *report)
 			signal_name(report->signal).text);
 	else if (report->seen.blocker_count || report->seen.incomplete)
 		fputs(work_phrase(&report->seen).text, line);
+	else if (report->paused)
+		fprintf(line, "nothing in flight, until its plan goes on");
 	else if (report->last_job.count)
 		fprintf(line, "settling, after %s", blocker_who(&report->last_job).text);
 	else if (report->min_wait_left_ns)
@@ -88,6 +90,8 @@ char *plain_event(enum drain_event event, const struct drain_report *report)
 		fprintf(line, "warning: %s", report->warnings[report->warning].text);
 	else if (event == EVENT_NO_PAUSE)
 		fprintf(line, "hint: %s", hint_phrase(report).text);
+	else if (event == EVENT_PAUSED)
+		fprintf(line, "the wait is over: %s", work_phrase(&report->seen).text);
 	else if (event == EVENT_SIGNALLED)
 		write_signalled(line, report);
 	else if (event == EVENT_KILLED)

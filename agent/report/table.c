@@ -20,7 +20,7 @@ const struct column_spec column_specs[COLUMNS] = {
 	[COLUMN_OTHER] = { "JOB", 3,
 			   "all else that would hold a drain: computing, streams, sleeps" },
 	[COLUMN_OPEN] = { "OPEN", 5, "open inbound connections" },
-	[COLUMN_IDLE] = { "IDLE", 5, "those with nothing in flight" },
+	[COLUMN_IDLE] = { "IDLE", 5, "those with nothing in flight; ? if some are unverified" },
 	[COLUMN_RATE] = { "REQ/S", 5, "requests answered each second" },
 	[COLUMN_OLDEST] = { "OLDEST", 6, "the age of the oldest request" },
 };
@@ -60,23 +60,25 @@ static double cell_number(const struct sighting *service, enum column column)
 static struct phrase state_cell(const struct sighting *service)
 {
 	const struct standing *standing = &service->standing;
+	const char *doubt = sighting_snapshot(service)->incomplete ? "?" : "";
 	uint64_t seconds = standing->left_ns / SECOND_NS;
 
 	if (*service->problem.text)
 		return phrase("not watched");
 	if (standing->state != STATE_DRAINING || standing->left_ns == FOREVER)
-		return phrase("%s%s", state_names[standing->state],
-			      sighting_snapshot(service)->incomplete ? " ?" : "");
+		return phrase("%s%s", state_names[standing->state], doubt);
 	if (seconds < 600)
-		return phrase("draining %llus", (unsigned long long)seconds);
-	return phrase("draining %llum", (unsigned long long)MIN(seconds / 60, 9999));
+		return phrase("draining %llus%s", (unsigned long long)seconds, doubt);
+	return phrase("draining %llum%s", (unsigned long long)MIN(seconds / 60, 999), doubt);
 }
 
 static struct phrase cell_of(const struct sighting *service, enum column column)
 {
 	double number = cell_number(service, column);
 	size_t width = (size_t)abs(column_specs[column].width);
-	struct phrase cell = phrase("%.0f", number);
+	const char *doubt =
+		column == COLUMN_IDLE && snapshot_unverified(sighting_snapshot(service)) ? "?" : "";
+	struct phrase cell = phrase("%.0f%s", number, doubt);
 
 	if (column == COLUMN_STATE)
 		return state_cell(service);
@@ -86,7 +88,7 @@ static struct phrase cell_of(const struct sighting *service, enum column column)
 		return duration_phrase((uint64_t)number);
 	if (column == COLUMN_RATE && number > 0 && number < 10)
 		return phrase("%.1f", number);
-	return strlen(cell.text) > width ? phrase("%.0fk", number / 1000) : cell;
+	return strlen(cell.text) > width ? phrase("%.0fk%s", number / 1000, doubt) : cell;
 }
 
 struct phrase table_cells(const struct sighting *service)

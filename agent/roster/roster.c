@@ -166,6 +166,8 @@ static void member_look(struct member *member, uint64_t since_ns)
 
 	if (member->watch) {
 		watch_look(member->watch, since_ns);
+		if (member->watch->users == 1)
+			watch_forget_namespaces(member->watch);
 		standing_read(member->watch, &sighting->standing);
 		sighting->seen = &member->watch->seen;
 	} else {

@@ -2,7 +2,6 @@
 #include "roster/services.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/auto.h"
 #include "kernel/pseudofile.h"
@@ -24,13 +23,6 @@ static bool has_own_processes(int dir_fd)
 	return *first;
 }
 
-static bool has_children(int dir_fd)
-{
-	struct stat info;
-
-	return !fstat(dir_fd, &info) && info.st_nlink > 2;
-}
-
 static bool service_visit(void *context, const struct cgroup_entry *entry)
 {
 	AUTO_CLOSE int fd = open(entry->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -47,7 +39,7 @@ static bool service_visit(void *context, const struct cgroup_entry *entry)
 		/* A slice, a login session, the service manager itself and the like. */
 		if (guard_broad_kind(entry->name) || cgroup_fd_is_root(fd))
 			return true;
-		if (!is_managed && (!has_own_processes(fd) || (is_top && has_children(fd))))
+		if (!is_managed && !has_own_processes(fd))
 			return true;
 	}
 	finder->take(finder->context, entry);

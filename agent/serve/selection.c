@@ -10,14 +10,14 @@ bool selection_has_key(const char *key)
 	return !strcmp(key, "pod") || !strcmp(key, "port");
 }
 
-static bool pod_listens_on(struct pod *pod, unsigned long long port)
+static bool pod_listens_on(struct pod *pod, unsigned long long port, uint64_t since_ns)
 {
 	const struct node_setup *setup = &pod->node->setup;
 	AUTO(watch_close) struct watch *watch = NULL;
 
 	if (pod->netns != pod->node->netns ||
 	    watch_open(&watch, setup->observer, &pod->group, setup->options) ||
-	    watch_look(watch, 0))
+	    watch_look(watch, since_ns))
 		return false;
 	vector_each(listener, &watch->listeners)
 		if (!listener->foreign && !listener->found.is_unix &&
@@ -28,6 +28,7 @@ static bool pod_listens_on(struct pod *pod, unsigned long long port)
 
 int selection_find(struct node *node, const char *key, const char *value, struct pod **found)
 {
+	uint64_t asked_ns = clock_now_ns();
 	unsigned long long port = 0;
 	struct phrase names = {};
 	size_t count = 0;
@@ -39,7 +40,7 @@ int selection_find(struct node *node, const char *key, const char *value, struct
 		struct pod *pod = *each;
 
 		if (!pod->netns ||
-		    !(port ? pod_listens_on(pod, port) : pod_matches(&pod->name, value)))
+		    !(port ? pod_listens_on(pod, port, asked_ns) : pod_matches(&pod->name, value)))
 			continue;
 		*found = pod;
 		names = phrase("%s%s%s", names.text, count++ ? ", " : "",

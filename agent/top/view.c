@@ -144,6 +144,8 @@ void view_await_key(struct view *view, uint64_t until_ns)
 
 	timeout((int)MIN(wait_ms + 1, WAIT_MAX_MS));
 	key = getch();
+	/* A terminal that has gone makes every wait end at once, and may have sent no SIGHUP. */
+	view->has_ended |= key == ERR && !isatty(STDIN_FILENO);
 	if (key != ERR && key != KEY_RESIZE)
 		view_key(view, key);
 }

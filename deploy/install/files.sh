@@ -44,6 +44,9 @@ each_file() {
 	"$1" 644 share/ebbtide/drain.conf unit deploy/systemd/drain.conf
 	"$1" 644 share/ebbtide/alerts.yaml cat deploy/monitoring/alerts.yaml
 	"$1" 644 share/ebbtide/dashboard.json cat deploy/monitoring/dashboard.json
+	for page in deploy/plans/*.yaml; do
+		"$1" 644 "share/ebbtide/${page#deploy/}" cat "$page"
+	done
 	"$1" 644 share/man/man8/ebbtide.8 man_page
 	"$1" 644 share/ebbtide/help.tsv help_table
 	"$1" 755 share/ebbtide/candidates cat deploy/completion/candidates.sh

@@ -80,6 +80,8 @@ def test_they_are_enough(start_copy, server):
     pytest.param(lambda spec: (without("SYS_ADMIN")(spec), security(spec)["capabilities"]["add"].extend(
         ["BPF", "PERFMON"])), "missing CAP_SYS_ADMIN", id="SYS_ADMIN"),
     pytest.param(without("SYS_PTRACE"), "missing CAP_SYS_PTRACE", id="SYS_PTRACE"),
+    pytest.param(without("NET_ADMIN"), "cannot attach to the pod", id="NET_ADMIN",
+                 marks=pytest.mark.skipif(HAS_TCX, reason="newer kernels may take SYS_ADMIN in its place")),
     pytest.param(lambda spec: spec.pop("hostPID"), "this PID namespace hides", id="hostPID"),
     pytest.param(lambda spec: security(spec).pop("appArmorProfile"), "Permission denied", id="AppArmor"),
     pytest.param(lambda spec: spec.pop("hostNetwork"), "answering preStop hooks", id="hostNetwork"),
@@ -89,12 +91,7 @@ def test_no_hook_is_answered_without(start_copy, server, change, complaint):
     assert complaint in agent.log() and is_refused((server.host, HOOK_PORT)), agent
 
 
-@pytest.mark.parametrize("change, complaint", [
-    pytest.param(without("NET_ADMIN"), "cannot be told to close", id="NET_ADMIN",
-                 marks=pytest.mark.skipif(HAS_TCX, reason="only Linux before 6.6 needs it")),
-    pytest.param(lambda spec: spec["containers"][0]["volumeMounts"][0].update(readOnly=True), "cannot be frozen",
-                 id="writable-cgroups"),
-])
-def test_clients_are_not_told_to_leave_without(start_copy, server, change, complaint):
-    _, record = drain_with_a_client(start_copy(change), server)
-    assert complaint in (record["unannounced"] or ""), record
+def test_clients_are_not_told_to_leave_without_writable_cgroups(start_copy, server):
+    agent = start_copy(lambda spec: spec["containers"][0]["volumeMounts"][0].update(readOnly=True))
+    _, record = drain_with_a_client(agent, server)
+    assert "cannot be frozen" in (record["unannounced"] or ""), record

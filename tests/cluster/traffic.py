@@ -8,8 +8,9 @@ import time
 
 from harness.patience import PATIENCE, until
 
-CLIENTS = 4
-WORK_MS = 500
+# Any more would leave the emulated core no time for the kubelet.
+CLIENTS = 2
+WORK_MS = 1500
 # A packet for a pod that has gone gets no answer at all.
 GIVE_UP_SECONDS = 20
 LONGEST_SECONDS = 5 * PATIENCE

@@ -27,7 +27,7 @@ def pod_spec(command, container=(), **spec):
 
 
 def server_spec(hook=None, **spec):
-    probe = {"httpGet": {"port": PORT, "path": "/"}, "periodSeconds": 2, "timeoutSeconds": 10}
+    probe = {"httpGet": {"port": PORT, "path": "/"}, "periodSeconds": 3, "timeoutSeconds": 10}
     lifecycle = {"lifecycle": {"preStop": hook}} if hook else {}
     return pod_spec(["server", f":{PORT}"], {"readinessProbe": probe, **lifecycle}, **spec)
 

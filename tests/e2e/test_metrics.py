@@ -10,7 +10,7 @@ import pytest
 
 from harness import services
 from harness.agent import BUILD, Agent, drain
-from harness.clients import Client, is_refused
+from harness.clients import LOCAL, Client, is_refused
 from harness.patience import until
 from harness.pods import AGENT, HOOK_PORT, NODE_V4, Hook
 from harness.watchers import HOSTILE, Exporter, series
@@ -91,6 +91,15 @@ def test_node_agent_counts_pods_and_hooks_and_lets_go_of_a_pod(box, node):
     namespace = os.readlink(pod.netns.path)
     pod.cgroup.remove()
     until(lambda: namespace not in agent.open_files(), "the agent to let go of the pod's network")
+
+
+@host_only
+def test_hook_finds_a_port_that_was_opened_after_the_last_scrape(box, node):
+    pod = node.pod(host_network=True)
+    node.serve()
+    Exporter.text()
+    pod.start(services.go(box), LOCAL)
+    assert Hook(AGENT, f"/drain?port={LOCAL[1]}&min-wait=0&settle=0").report()["pod"] == pod.uid
 
 
 @host_only

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import services
+from harness import plans, services
 from harness.agent import BUILD, EBBTIDE, Agent
 from harness.clients import LOCAL, PORT, Client, connect, is_refused
 from harness.patience import PATIENCE, until
@@ -121,6 +121,18 @@ def test_processes_that_kill_mode_spares_are_spared(box, drop_in):
     assert (state()["ActiveState"], state()["Result"]) == ("inactive", "success")
     assert Path(f"/proc/{child}/cmdline").read_text() == "sleep\0001d\0"
     os.kill(child, signal.SIGKILL)
+
+
+def test_plan_leaves_a_unit_stopped_and_can_be_run_again(box):
+    web(box, drop_in=False)
+    held, = services.hold(box)
+    box.dir.chmod(0o1777)
+    agent = plans.run(box, services=[{"unit": "web"}]).is_held_by("1 request")
+    services.release(box)
+    assert agent.exits(0) and held.body() == b"done"
+    assert state() == {"ActiveState": "inactive", "Result": "success", "MainPID": "0", "NRestarts": "0"}
+    assert plans.outcomes(plans.plan(box, "run").exits(0).json, "service") == [("web", "absent")]
+    plans.run(box, services=[{"unit": "wbe"}]).says("no unit 'wbe'").exits(1)
 
 
 def start_serve(box, options):

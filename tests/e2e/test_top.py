@@ -1,5 +1,6 @@
 """`top` and `status` as programs and pipes read them."""
 import json
+import os
 import subprocess
 
 import pytest
@@ -71,6 +72,29 @@ def test_named_target_is_followed_through_a_restart_into_a_new_cgroup(box):
 
 
 @host_only
+def test_cgroup_with_processes_is_one_service_with_those_below_it(box, nginx):
+    box.target.child("empty")
+    services.hold(box, 2)
+    assert Top(box, "--under", box.target.path).sees(requests=2)["cgroup"] == box.target.name
+
+
+@host_only
+def test_connection_from_before_is_marked_as_unverified(box, nginx):
+    with Client().get().socket:
+        assert " 1? " in Agent(box, "top", "--count", "1", "--cgroup", box.target.path).exits(0).stdout
+
+
+@host_only
+def test_it_lets_go_of_a_network_namespace_that_a_service_has_left(box, nginx):
+    netns, top = box.new_netns(), Top(box, "--cgroup", box.target.path)
+    with netns.entered():
+        server = services.start(box, services.go(box))
+    until(lambda: os.readlink(netns.path) in top.agent.open_files(), "top to find the namespace")
+    server.kill()
+    until(lambda: os.readlink(netns.path) not in top.agent.open_files(), "top to let go of it")
+
+
+@host_only
 def test_several_targets_get_a_line_each_at_each_tick(box, nginx):
     box.shell("echo; exec sleep 1d", box.outside)
     top = Agent(box, "top", "--json", "--count", "3", "--interval", "10ms", "--cgroup", box.target.path,
@@ -104,6 +128,6 @@ def test_hostile_names_stay_text(box):
 
 
 @host_only
-@pytest.mark.parametrize("options, cause", [(["--interval", "0"], "the least is 10ms"), (["--count", "0"], "from 1 up")])
+@pytest.mark.parametrize("options, cause", [(["--interval", "0"], "least is 10ms"), (["--count", "0"], "from 1 up")])
 def test_bad_pace_is_refused(box, options, cause):
     Agent(box, "top", "--cgroup", box.target.path, *options).says(cause).exits(2)

@@ -100,6 +100,12 @@ def test_it_restores_the_terminal(box, shop, key):
     assert (terminal.ask("alternate_on"), terminal.ask("cursor_flag")) == ("0", "1")
 
 
+def test_it_ends_with_its_terminal_even_without_sighup(box, shop):
+    terminal = start(box, shop, env="setsid -w")
+    terminal.close()
+    until(terminal.cgroup.is_empty, "top to end")
+
+
 @pytest.mark.parametrize("term", ["unheard-of", "dumb"])
 def test_terminal_without_terminfo_gets_plain_rows(box, shop, term):
     terminal = Terminal(box, 160).top("--under", shop.path, "--count", "1", env=f"TERM={term}").shows("exit=0")

@@ -37,12 +37,12 @@ class Terminal:
 
     def __init__(self, box, columns=80, lines=24):
         self._box, self._socket = box, box.dir / f"tmux-{next(serial)}"
-        self._cgroup = box.tree.child(self._socket.name)
+        self.cgroup = box.tree.child(self._socket.name)
         self._tmux("-f", "/dev/null", "new-session", "-d", "-x", str(columns), "-y", str(lines), "env PS1='$ ' sh")
         self.shows("$")
 
     def _tmux(self, *args):
-        client = self._box.spawn(["tmux", "-u", "-S", self._socket, *args], self._cgroup, {"LANG": "C.UTF-8"},
+        client = self._box.spawn(["tmux", "-u", "-S", self._socket, *args], self.cgroup, {"LANG": "C.UTF-8"},
                                  stdout=subprocess.PIPE, text=True)
         output = client.communicate()[0]
         assert client.returncode == 0
@@ -61,6 +61,9 @@ class Terminal:
     def resize(self, columns, lines):
         self._tmux("resize-window", "-x", str(columns), "-y", str(lines))
         return self
+
+    def close(self):
+        self._tmux("kill-server")
 
     def screen(self, *how):
         return self._tmux("capture-pane", "-p", *how)

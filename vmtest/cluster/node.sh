@@ -17,5 +17,5 @@ for image in "$BUILD/ebbtide-image.tar" "$BUILD/cluster/workload.tar"; do
 done
 
 kubelet --kubeconfig="$KUBECONFIG" --config="$here/kubelet.yaml" --node-ip="$NODE_ADDRESS" \
-	&>/run/job/kubelet.log &
+	--housekeeping-interval=5m &>/run/job/kubelet.log &
 kube-proxy --kubeconfig="$KUBECONFIG" --proxy-mode=nftables --conntrack-max-per-core=0 &>/run/job/proxy.log &

@@ -31,7 +31,7 @@ int main(int argc, char **argv)
 	for (; !err && running + 1 < argc && running < TARGETS; running++) {
 		err = cgroup_open(&groups[running], argv[running + 1]);
 		session_start(&(struct session_setup){ loop, observer, &groups[running], &options,
-						       clock_now_ns(), on_ended, NULL, NULL,
+						       clock_now_ns(), on_ended, NULL, NULL, NULL,
 						       false });
 	}
 	if (err)

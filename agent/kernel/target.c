@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "kernel/target.h"
+
 #include "base/auto.h"
-#include "cli/verbs.h"
+#include "base/text.h"
 #include "kernel/cgroup_find.h"
 #include "kernel/mounts.h"
 #include "kernel/procs.h"
@@ -28,7 +30,7 @@ static int self_open(struct cgroup *group)
 	return cgroup_open_path(group, unit);
 }
 
-static int target_resolve(struct cgroup *group, const struct options *options)
+int target_resolve(struct cgroup *group, const struct options *options)
 {
 	AUTO(cgroup_close) struct cgroup top = {};
 
@@ -39,13 +41,6 @@ static int target_resolve(struct cgroup *group, const struct options *options)
 			return target_open_top(&top, options) ?:
 				       cgroup_find(group, &top, id, options->given[id]);
 	return options->self ? self_open(group) : cgroup_open_by_pid(group, options->pid);
-}
-
-int target_open(struct cgroup *group, const struct options *options)
-{
-	int err = target_resolve(group, options);
-
-	return err ? complain(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
 }
 
 static int strangers_check(const struct cgroup *group, pid_t pid)

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* From the options that name a target to its cgroup. */
+#pragma once
+
+#include "kernel/cgroup.h"
+#include "policy/options.h"
+
+/* -ENOENT or -ESRCH if there is no such thing, and -ENOTUNIQ if there are several. */
+int target_resolve(struct cgroup *group, const struct options *options);
+
+/* Where to look for units, containers and pods. */
+int target_open_top(struct cgroup *top, const struct options *options);
+
+/* Refuses a target that is more than one service. */
+int target_guard(const struct cgroup *group, const struct options *options);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A YAML file, of a size that is safe to walk, and its values with the lines they are on. */
+#pragma once
+
+#include <yaml.h>
+
+#include "base/text.h"
+
+#define DOCUMENT_BYTES_MAX (1 << 20)
+
+struct document {
+	char *path;
+	char *directory; /* which its relative paths start from */
+	yaml_document_t yaml;
+};
+
+struct value {
+	struct document *document;
+	const yaml_node_t *node; /* NULL: there is none */
+};
+
+/* `*parsed` is set even if it fails. */
+int document_parse(struct document **parsed, const char *path, const char *bytes, size_t length);
+void document_free(struct document **freed);
+
+struct value document_root(struct document *document);
+struct value value_child(struct value parent, int node_id);
+
+/* Missing, empty, `~` or `null`. */
+bool value_is_null(struct value value);
+/* NULL for a list or a mapping. */
+const char *value_text(struct value value);
+size_t value_line(struct value value);
+
+/* Like fail(), with the file and the line first. */
+#define value_refuse(value, format, ...) \
+	fail(-EINVAL, "%s:%zu: " format, (value).document->path, value_line(value), ##__VA_ARGS__)

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A mapping's keys, and their values as the types that a plan has. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "plan/document.h"
+
+struct field {
+	const char *key;
+	struct value at; /* of the key: an alias is on the line of its anchor */
+	struct value value;
+};
+
+struct fields VECTOR(struct field);
+struct values VECTOR(struct value);
+/* Borrowed from a document. Unless it is empty, it ends with NULL. */
+struct words VECTOR(const char *);
+
+void fields_free(struct fields *fields);
+void values_free(struct values *values);
+
+/* Adds the keys that `fields` lacks, those of `<<` too. `what` names the mapping, for messages. */
+int fields_add(struct fields *fields, struct value mapping, const char *what);
+/* NULL if there is none. */
+const struct field *fields_find(const struct fields *fields, const char *key);
+
+/* `known` ends with NULL. */
+bool key_is_among(const char *key, const char *const *known);
+/* Fails, with the nearest of `known`. */
+int field_refuse_unknown(const struct field *field, const char *what, const char *const *known);
+int fields_check_known(const struct fields *fields, const char *what, const char *const *known);
+
+/* A single value counts as a list of one. */
+void value_items(struct value list, struct values *items);
+
+/* Each of these leaves its result as it is if `field` is NULL. */
+int field_text(const struct field *field, const char **text);
+int field_name(const struct field *field, const char **name);
+int field_flag(const struct field *field, bool *flag);
+int field_limit(const struct field *field, uint64_t *ns);
+int field_command(const struct field *field, struct words *command);
+
+int name_check(struct value at, const char *name);

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* A plan file, checked and put in order. Its strings are borrowed from its document. */
+#pragma once
+
+#include "plan/fields.h"
+#include "policy/options.h"
+
+#define SERVICES_MAX 256
+#define TASKS_MAX 256
+
+struct plan_service {
+	const char *name;
+	struct value at;
+	struct options options; /* of a stop or a suspend */
+	struct words prepare;
+	uint64_t prepare_ns;
+	bool is_optional;
+	bool is_deferred;
+	bool has_order;
+	long order;
+	long rank; /* its place in the file, counted from the end that stops first */
+	size_t step; /* those of one step stop together */
+};
+
+/* How far a phase takes the services of the first step. The last takes all steps to their end. */
+enum goal { GOAL_NONE, GOAL_GATED, GOAL_DRAINED, GOAL_STOPPED };
+
+struct plan_phase {
+	const char *name;
+	struct value at;
+	struct values depends_on;
+	const char *follows; /* the built-in phase before it, if it is one itself */
+	bool is_built_in;
+	enum goal goal;
+	uint64_t timeout_ns;
+	bool recovers;
+	bool is_enabled;
+};
+
+struct plan_task {
+	const char *name;
+	struct value at;
+	size_t phase;
+	struct words command; /* empty: it signals */
+	struct options options; /* then the target, and the signal */
+	bool is_optional;
+};
+
+struct plan_tasks VECTOR(struct plan_task);
+
+struct plan {
+	struct document *document;
+	char *tasks_dir; /* or NULL */
+	struct VECTOR(struct plan_service) services; /* as they stop */
+	struct VECTOR(struct plan_phase) phases; /* as they run */
+	struct plan_tasks tasks;
+};
+
+/* From `plan->document`. */
+int plan_parse(struct plan *plan);
+void plan_free(struct plan *plan);
+
+/* parse_service.c */
+int service_parse(struct plan_service *service, struct value mapping, struct value defaults);
+int defaults_check(struct value defaults);
+/* Sets the option that `field` names. */
+int option_parse(struct options *options, const struct field *field);
+int target_check_one(const struct options *options, struct value at, const char *what);
+
+/* parse_task.c. Adds a task or a list of them; a lone one may go by `name`, if that is not NULL. */
+int tasks_parse(struct plan_tasks *tasks, const struct plan *plan, struct value list,
+		const char *name);
+/* Frees those from `count` on. */
+void tasks_truncate(struct plan_tasks *tasks, size_t count);
+
+/* order.c */
+void plan_order_services(struct plan *plan);
+int plan_order_phases(struct plan *plan);
+/* Returns its index. */
+int plan_find_phase(const struct plan *plan, const char *name);
+/* Whether a run from phase `first` runs that one, and what it does to services there. */
+bool plan_runs_phase(const struct plan *plan, size_t first, size_t phase);
+enum goal plan_goal(const struct plan *plan, size_t first, size_t phase);
+bool plan_stops_services(const struct plan *plan, size_t first);
+
+/* budget.c. The latest that each phase can end, with `more` tasks beside the plan's own. */
+void plan_budget(const struct plan *plan, const struct plan_tasks *more, size_t first,
+		 uint64_t *ends_ns);

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* One service of a running plan: a drain like any other, taken as far as each phase wants. */
+#pragma once
+
+#include "join/session.h"
+#include "plan/task.h"
+
+struct stop {
+	const struct stage *stage;
+	const struct plan_service *service;
+	struct options options;
+	struct cgroup group;
+	struct session *session;
+	struct task *errand; /* its `prepare`, or systemctl */
+	struct json_object *entry; /* while a phase is waiting for it */
+	struct json_object *report; /* of its drain */
+	char *detail;
+	enum goal reached;
+	enum outcome outcome;
+	int prepares; /* how often it has run */
+	bool has_begun;
+	bool is_gated;
+	bool is_systemds;
+	bool was_suspended;
+	bool is_withdrawn;
+	bool has_failed; /* the runner clears these two as it takes note of them */
+	bool has_timed_out;
+};
+
+/* Call it whenever the stage is stirred, until it returns true. */
+bool stop_pursue(struct stop *stop, enum goal goal);
+
+/* The same, to give up. Unless `at_once`, a service that has had its signal is seen out. */
+bool stop_abandon(struct stop *stop, bool at_once);
+
+/* Lifts a gate that this run has left behind. */
+void stop_reopen(struct stop *stop);
+
+void stop_release(struct stop *stop);

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "plan/task.h"
+
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/signame.h"
+#include "base/timer.h"
+#include "drain/escalation.h"
+#include "kernel/command.h"
+#include "plan/load.h"
+
+#define POLL_MIN_NS (2 * MS_NS)
+#define POLL_MAX_NS (50 * MS_NS)
+/* The plan does not wait for a process that is stuck in the kernel. */
+#define KILL_PATIENCE_NS SECOND_NS
+
+struct task {
+	const struct stage *stage;
+	struct json_object *entry; /* NULL once it is over */
+	struct event *poll;
+	uint64_t began_ns;
+	uint64_t deadline_ns;
+	const char *doom; /* the outcome, once it is being killed */
+	bool has_failed;
+
+	struct command command;
+
+	struct cgroup target; /* open if it signals */
+	struct escalation escalation;
+	int signal;
+};
+
+static void task_end(struct task *task, const char *outcome, const char *detail)
+{
+	event_del(task->poll);
+	command_release(&task->command);
+	entry_end(task->stage, task->entry, outcome, detail);
+	task->entry = NULL;
+	stage_stir(task->stage);
+}
+
+static void task_fail(struct task *task, const char *cause)
+{
+	task->has_failed = true;
+	task_end(task, "failed", cause);
+}
+
+static void command_check(struct task *task)
+{
+	int status;
+
+	if (!command_has_exited(&task->command))
+		return;
+	status = task->command.wait_status;
+	if (WIFSIGNALED(status))
+		task_fail(task, phrase("ended by %s", signal_name(WTERMSIG(status)).text).text);
+	else if (status)
+		task_fail(task, phrase("exit status %d", WEXITSTATUS(status)).text);
+	else
+		task_end(task, "done", NULL);
+}
+
+static int target_survey(struct task *task)
+{
+	struct ids *callers = &task->escalation.callers;
+
+	callers->count = 0;
+	vector_append(callers, getpid());
+	vector_each(caller, &task->stage->callers)
+		vector_append(callers, *caller);
+	return escalation_survey(&task->escalation);
+}
+
+static void target_check(struct task *task)
+{
+	AUTO(family_free) struct family awaited = {};
+
+	if (target_survey(task) || escalation_advance(&task->escalation, task->signal, &awaited))
+		task_fail(task, failure_text());
+	else if (escalation_is_over(&task->escalation))
+		task_end(task, "done", NULL);
+}
+
+/* Returns whether nothing is left. */
+static bool task_kill(struct task *task)
+{
+	AUTO(family_free) struct family killed = {};
+
+	if (!task->target.path)
+		return command_kill(&task->command);
+	target_survey(task);
+	if (escalation_is_over(&task->escalation))
+		return true;
+	escalation_kill(&task->escalation, &killed);
+	return false;
+}
+
+static void on_poll(int fd, short what, void *context)
+{
+	struct task *task = context;
+	uint64_t now_ns = clock_now_ns();
+	uint64_t next_ns = now_ns + MIN(POLL_MIN_NS + (now_ns - task->began_ns) / 16, POLL_MAX_NS);
+
+	(void)fd;
+	(void)what;
+	if (!task->doom)
+		(task->target.path ? target_check : command_check)(task);
+	if (task->entry && !task->doom && now_ns >= task->deadline_ns) {
+		task->doom = "timed out";
+		task->has_failed = true;
+		stage_note_timeout(task->stage);
+	}
+	if (!task->entry)
+		return;
+	if (!task->doom)
+		timer_set(task->poll, MIN(next_ns, task->deadline_ns));
+	else if (task_kill(task))
+		task_end(task, task->doom, "killed");
+	else if (now_ns >= task->deadline_ns + KILL_PATIENCE_NS)
+		task_end(task, task->doom, "SIGKILL has not ended it");
+	else
+		timer_set(task->poll, now_ns + POLL_MIN_NS);
+}
+
+static struct task *task_new(const struct stage *stage, const char *kind, const char *name,
+			     uint64_t deadline_ns)
+{
+	struct task *task = NEW(struct task);
+
+	task->stage = stage;
+	task->entry = entry_begin(stage, kind, name);
+	task->began_ns = clock_now_ns();
+	task->deadline_ns = deadline_ns;
+	task->poll = must(evtimer_new(stage->loop, on_poll, task));
+	timer_set(task->poll, task->began_ns + POLL_MIN_NS);
+	return task;
+}
+
+static char *variable(const char *name, const char *value)
+{
+	char *text = NULL;
+
+	return must(asprintf(&text, "EBBTIDE_%s=%s", name, value ?: "") < 0 ? NULL : text);
+}
+
+/* In whole seconds, for a shell's arithmetic, and never later than the moment itself. */
+static struct phrase unix_time_phrase(uint64_t from_now_ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return phrase("%llu", now.tv_sec + (now.tv_nsec + from_now_ns) / SECOND_NS);
+}
+
+struct task *task_start_errand(const struct stage *stage, const struct errand *errand)
+{
+	struct task *task = task_new(stage, errand->kind, errand->name, errand->deadline_ns);
+	uint64_t left_ns = time_until(errand->deadline_ns, task->began_ns);
+	bool ends = left_ns != FOREVER;
+	char *variables[] = {
+		variable("PLAN", stage->path),
+		variable("TASKS_DIR", stage->plan->tasks_dir),
+		variable("REASON", stage->reason),
+		variable("PHASE", stage->phase),
+		variable("NAME", errand->name),
+		variable("DEADLINE", ends ? unix_time_phrase(left_ns).text : ""),
+		variable("TIMEOUT_MS", ends ? phrase("%llu", left_ns / MS_NS).text : ""),
+		variable("CGROUP", errand->cgroup),
+		variable("FORCED", errand->is_forced ? "1" : "0"),
+		NULL,
+	};
+
+	if (command_start(&task->command, errand->argv, errand->directory, variables))
+		task_fail(task, failure_text());
+	for (char **each = variables; *each; each++)
+		free(*each);
+	return task;
+}
+
+static struct task *task_start_signal(const struct stage *stage, const struct plan_task *planned,
+				      uint64_t deadline_ns)
+{
+	struct task *task = task_new(stage, "task", planned->name, deadline_ns);
+	int err = plan_target_open(&task->target, &planned->options, planned->is_optional);
+
+	task->signal = planned->options.signal;
+	task->escalation.group = &task->target;
+	if (!err && !task->target.path)
+		task_end(task, "absent", NULL);
+	else if (err || target_survey(task) ||
+		 escalation_begin(&task->escalation, task->signal, planned->options.signal_to))
+		task_fail(task, failure_text());
+	return task;
+}
+
+struct task *task_start(const struct stage *stage, const struct plan_task *planned,
+			uint64_t deadline_ns)
+{
+	if (!planned->command.count)
+		return task_start_signal(stage, planned, deadline_ns);
+	return task_start_errand(stage, &(struct errand){
+						.kind = "task",
+						.name = planned->name,
+						.argv = planned->command.items,
+						.directory = planned->at.document->directory,
+						.deadline_ns = deadline_ns,
+					});
+}
+
+void task_free(struct task **freed)
+{
+	struct task *task = *freed;
+
+	if (!task)
+		return;
+	event_free(task->poll);
+	escalation_free(&task->escalation);
+	cgroup_close(&task->target);
+	free(task);
+	*freed = NULL;
+}
+
+void task_cancel(struct task *task)
+{
+	if (!task->entry || task->doom)
+		return;
+	if (task->target.path) {
+		task_end(task, "aborted", "it has been signalled");
+		return;
+	}
+	task->doom = "aborted";
+	task->deadline_ns = clock_now_ns();
+	timer_set(task->poll, 0);
+}
+
+bool task_is_over(const struct task *task)
+{
+	return !task->entry;
+}
+
+bool task_has_failed(const struct task *task)
+{
+	return task->has_failed;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <string.h>
+
+#include "base/duration.h"
+#include "plan/stage.h"
+
+#define NAME_COLUMN_WIDTH 34
+
+static uint64_t stage_elapsed_ms(const struct stage *stage)
+{
+	return (clock_now_ns() - stage->began_ns) / MS_NS;
+}
+
+struct json_object *report_new(const char *path, const char *state)
+{
+	struct json_object *report = json_new();
+
+	json_set_text(report, "plan", path);
+	json_set_text(report, "state", state);
+	json_set_text(report, "outcome", NULL);
+	json_set_text(report, "phase", NULL);
+	json_set_text(report, "reason", NULL);
+	json_set_flag(report, "timed_out", false);
+	json_set_number(report, "elapsed_ms", 0);
+	json_set_list(report, "timeline");
+	return report;
+}
+
+struct json_object *entry_begin(const struct stage *stage, const char *kind, const char *name)
+{
+	struct json_object *entry = json_append_object(json_get(stage->report, "timeline"));
+
+	json_set_text(entry, "kind", kind);
+	json_set_text(entry, "name", name);
+	json_set_text(entry, "phase", stage->phase);
+	json_set_number(entry, "start_ms", stage_elapsed_ms(stage));
+	json_set_text(entry, "outcome", "running");
+	return entry;
+}
+
+void entry_end(const struct stage *stage, struct json_object *entry, const char *outcome,
+	       const char *detail)
+{
+	const char *kind = json_text(entry, "kind");
+
+	json_set_text(entry, "outcome", outcome);
+	json_set_number(entry, "elapsed_ms",
+			stage_elapsed_ms(stage) - json_number(entry, "start_ms"));
+	json_set_text(entry, "detail", detail);
+	if (strcmp(kind, "phase") != 0)
+		stage->noted(stage->context,
+			     phrase("%s %s: %s%s%.*s", kind, json_text(entry, "name"), outcome,
+				    detail ? ": " : "", (int)strcspn(detail ?: "", "\n"),
+				    detail ?: "")
+				     .text);
+}
+
+bool timeline_has(const struct stage *stage, const char *kind, const char *key, const char *text)
+{
+	AUTO_FREE char *stored = text_for_json(text);
+	struct json_object *entry;
+
+	json_each(entry, json_get(stage->report,
+				  "timeline")) if (!strcmp(json_text(entry, "kind"), kind) &&
+						   !strcmp(json_text(entry, key) ?: "",
+							   stored)) return true;
+	return false;
+}
+
+void stage_note_timeout(const struct stage *stage)
+{
+	json_set_flag(stage->report, "timed_out", true);
+}
+
+static struct phrase ms_phrase(const struct json_object *object, const char *key)
+{
+	return duration_phrase(json_number(object, key) * MS_NS);
+}
+
+static void entry_write(FILE *page, const struct json_object *entry)
+{
+	const char *kind = json_text(entry, "kind") ?: "", *name = json_text(entry, "name") ?: "";
+	struct phrase label =
+		strcmp(kind, "phase") ? phrase("  %s %s", kind, name) : phrase("%s", name);
+
+	page_line(page, "  %7s  %-*s %s%s", ms_phrase(entry, "start_ms").text, NAME_COLUMN_WIDTH,
+		  label.text, json_text(entry, "outcome"),
+		  json_number(entry, "elapsed_ms") ?
+			  phrase(", %s", ms_phrase(entry, "elapsed_ms").text).text :
+			  "");
+	for (const char *rest = json_text(entry, "detail") ?: ""; *rest; rest += *rest == '\n') {
+		int length = (int)strcspn(rest, "\n");
+
+		page_line(page, "%15s%.*s", "", length, rest);
+		rest += length;
+	}
+}
+
+static struct phrase headline_phrase(const struct json_object *report)
+{
+	const char *state = json_text(report, "state") ?: "", *phase = json_text(report, "phase");
+	struct phrase elapsed = ms_phrase(report, "elapsed_ms");
+
+	if (!strcmp(state, "running"))
+		return phrase("running for %s, in phase %s (pid %s)", elapsed.text, phase ?: "none",
+			      json_text(report, "pid"));
+	if (!strcmp(state, "died"))
+		return phrase("its ebbtide died in phase %s", phase ?: "none");
+	if (!json_text(report, "outcome"))
+		return phrase("it has not run");
+	if (phase)
+		return phrase("%s after %s, in phase %s", json_text(report, "outcome"),
+			      elapsed.text, phase);
+	return phrase("%s after %s", json_text(report, "outcome"), elapsed.text);
+}
+
+char *timeline_text(struct json_object *report)
+{
+	struct json_object *entry;
+	char *text = NULL;
+	size_t size;
+	FILE *page = must(open_memstream(&text, &size));
+
+	page_line(page, "%s: %s%s", json_text(report, "plan"), headline_phrase(report).text,
+		  json_flag(report, "timed_out") ? "; a timeout has occurred" : "");
+	if (json_text(report, "reason"))
+		page_line(page, "  reason: %s", json_text(report, "reason"));
+	json_each(entry, json_get(report, "timeline")) entry_write(page, entry);
+	fclose(page);
+	return must(text);
+}

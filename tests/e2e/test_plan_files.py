@@ -1,0 +1,52 @@
+"""`plan check` and `plan show`. tests/unit/test_plan_parse.c has the grammar."""
+import os
+
+import pytest
+
+from harness.agent import BUILD, Agent
+from harness.plans import plan, task, write
+
+pytestmark = pytest.mark.host_only
+
+
+def show_shipped(box, name):
+    (box.dir / "plan.yaml").write_bytes((BUILD.parent / "deploy/plans" / name).read_bytes())
+    return plan(box, "show").exits(0).json
+
+
+def test_akka_example_has_its_twelve_phases_in_order(box):
+    assert [phase["name"] for phase in show_shipped(box, "akka.yaml")["phases"]] == [
+        "before-service-unbind", "service-unbind", "service-requests-done", "service-stop", "before-cluster-shutdown",
+        "cluster-sharding-shutdown-region", "cluster-leave", "cluster-exiting", "cluster-exiting-done",
+        "cluster-shutdown", "before-actor-system-terminate", "terminate"]
+    assert len(plan(box, "run").exits(0).json["timeline"]) == 12
+
+
+def test_show_gives_the_order_and_the_worst_case_with_the_task_files(box):
+    shown = show_shipped(box, "shop.yaml")
+    assert [each["name"] for each in shown["phases"][3]["services"]] == ["nginx", "app", "worker", "redis"]
+    assert shown["worst_case_ms"] == 5000 + 4 * (20000 + 10000)
+    write(box, "shop.d/more.yaml", **task("more", "terminate", "true"))
+    assert Agent(box, "plan", "show", "plan.yaml").exits(0).stdout.endswith("worst case: 2m10s\n")
+
+
+@pytest.mark.parametrize("action", ["check", "run"])
+def test_mistake_is_refused_with_its_line_before_any_task_runs(box, action):
+    (box.dir / "plan.yaml").write_text("tasks:\n  - {name: a, phase: terminate, run: [touch, ran]}\nrevrse: no\n")
+    plan(box, action).says(f"{box.dir}/plan.yaml:3: unknown key 'revrse' in a plan: did you mean reverse?").exits(2)
+    assert not (box.dir / "ran").exists()
+
+
+def test_what_is_no_plan_file_is_refused(box):
+    os.mkfifo(box.dir / "pipe")
+    with (box.dir / "huge").open("w") as huge:
+        huge.truncate(1 << 40)
+    for name, cause in [("absent", "No such file"), (".", "not a regular file"), ("pipe", "not a regular file"),
+                        ("huge", "the limit is 1 MiB")]:
+        plan(box, "check", path=name).says(cause).exits(2)
+
+
+@pytest.mark.parametrize("args, cause", [([], "an action and a file"), (["plan.yaml"], "an action and a file"),
+                                         (["check", "plan.yaml", "--on-signal"], "only for `plan run`")])
+def test_bad_usage(box, args, cause):
+    Agent(box, "plan", *args).says(cause).exits(2)
