@@ -17,6 +17,7 @@ AGENT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR -DEBBTIDE_VERSION='"$
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lbpf -lelf -lz -levent_extra -levent_core -ljson-c -lyaml -lncursesw -ltinfo
+PURE_LIBS := -ljson-c -lyaml -levent_core
 
 MACHINE := $(shell uname -m)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Iinclude \
@@ -32,12 +33,13 @@ PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/policy/*
 BPF_SOURCES := $(wildcard bpf/*.bpf.c) $(PROTOCOL_SOURCES)
 SKELETONS := $(patsubst %,build/skeleton/%.skel.h,maps watch hooks intake gate_tcp gate_unix steer)
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,build/%,$(wildcard tests/fuzz/*.c))
 TEST_PROGRAMS := $(patsubst %.c,build/%,$(wildcard tests/e2e/programs/*.c))
 TEST_SERVERS := $(addprefix build/tests/apps/,server Server.class Scheduler.class)
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(shell find deploy tests vmtest -name '*.sh')
 
-.PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz lint format clean
+.PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz soak lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -74,7 +76,7 @@ build/sanitized/%.o: %.c Makefile
 
 build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sanitized/%.o)
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka -ljson-c -lyaml -levent_core
+	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka $(PURE_LIBS)
 
 build/tests/e2e/programs/%: build/tests/e2e/programs/%.o $(filter-out %/main.o,$(AGENT_OBJECTS))
 	$(CC) $(CFLAGS) -static -o $@ $^ $(LIBS)
@@ -85,10 +87,13 @@ build/tests/apps/server: tests/harness/apps/server.go
 build/tests/apps/%.class: tests/harness/apps/%.java
 	javac -Xlint:all -Werror -d $(@D) $<
 
-build/tests/fuzz/talk: tests/fuzz/talk.c $(PURE_SOURCES) $(filter %.h,$(C_FILES))
+build/fuzzed/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CLANG) $(AGENT_FLAGS) -Ibpf $(SANITIZERS) -fsanitize=fuzzer -o $@ $(filter %.c,$^) \
-		-ljson-c -lyaml -levent_core
+	$(CLANG) $(AGENT_FLAGS) -Ibpf $(SANITIZERS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+build/tests/fuzz/%: build/fuzzed/tests/fuzz/%.o $(PURE_SOURCES:%.c=build/fuzzed/%.o)
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(PURE_LIBS)
 
 deps:
 	@deploy/install-deps.sh build test lint
@@ -98,7 +103,7 @@ demo:
 	@$(MAKE) -s -j$$(nproc) all
 	@PYTHONPATH=tests $(PYTHON) tests/bench/demo.py
 
-test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_SERVERS) build/tests/fuzz/talk
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_SERVERS) $(FUZZERS)
 
 test: TIERS := unit host guests
 test-unit: TIERS := unit
@@ -122,9 +127,20 @@ FUZZ_SECONDS ?= 300
 
 fuzz:
 	@deploy/install-deps.sh build test
-	@$(MAKE) -s build/tests/fuzz/talk
+	@$(MAKE) -s -j$$(nproc) $(FUZZERS)
 	@PYTHONPATH=tests $(PYTHON) tests/fuzz/seeds.py build/corpus
-	build/tests/fuzz/talk -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ build/corpus
+	@set -e; for fuzzer in $(notdir $(FUZZERS)); do \
+		build/tests/fuzz/$$fuzzer -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
+			-timeout=5 -artifact_prefix=build/ build/corpus/$$fuzzer; \
+	done
+
+SOAK := $(PYTHON) -m pytest -v -c tests/pytest.ini --tb=short $(wildcard tests/e2e/test_faults_*.py)
+
+soak:
+	@deploy/install-deps.sh build test
+	@$(MAKE) -s -j$$(nproc) test-programs
+	EBBTIDE_SOAK=1 $(SOAK)
+	GUEST_NAME=soak GUEST_TIMEOUT=14400 vmtest/boot.sh 6.1 env EBBTIDE_SOAK=1 $(SOAK)
 
 lint:
 	@deploy/install-deps.sh build lint
@@ -152,4 +168,4 @@ clean:
 
 include $(wildcard deploy/*.mk)
 
--include $(shell find build/agent build/bpf build/sanitized build/tests -name '*.d' 2>/dev/null)
+-include $(shell find build/agent build/bpf build/fuzzed build/sanitized build/tests -name '*.d' 2>/dev/null)

@@ -58,6 +58,7 @@ static void drain_detach(struct drain *drain)
 	event_del(drain->progress);
 	event_release(&drain->emptied);
 	fd_close(&drain->events_fd);
+	claims_release(&drain->escalation.claims);
 	intake_free(&drain->intake);
 	gate_free(&drain->gate);
 	announcer_free(&drain->announcer);

@@ -12,6 +12,7 @@
 
 void escalation_free(struct escalation *escalation)
 {
+	claims_release(&escalation->claims);
 	ids_free(&escalation->callers);
 	family_free(&escalation->present);
 	family_free(&escalation->signalled);
@@ -47,10 +48,14 @@ static void newcomers(const struct escalation *escalation, const struct family *
 }
 
 /* One process that may not be signalled does not shield the rest: SIGKILL comes to it later. */
-static void wave_send(const struct family *wave, int signal, struct family *record)
+static void wave_send(struct escalation *escalation, const struct family *wave, int signal,
+		      struct family *record)
 {
 	vector_each(process, wave) {
-		if (process_signal(process, signal) == -ESRCH)
+		bool is_ours =
+			signal == SIGKILL || claims_take(&escalation->claims, process, signal);
+
+		if (process_signal(process, is_ours ? signal : 0) == -ESRCH)
 			continue;
 		/* A stopped process would sit on the signal. */
 		if (signal && signal != SIGKILL && signal != SIGCONT && signal != SIGSTOP)
@@ -70,7 +75,7 @@ static int signal_everybody(struct escalation *escalation, int signal)
 		newcomers(escalation, &escalation->signalled, &wave);
 		if (!wave.count)
 			break;
-		wave_send(&wave, signal, &escalation->signalled);
+		wave_send(escalation, &wave, signal, &escalation->signalled);
 		err = escalation_survey(escalation);
 	}
 	return err;
@@ -83,7 +88,7 @@ int escalation_begin(struct escalation *escalation, int signal, enum signal_to t
 	if (to == SIGNAL_TO_ALL)
 		return signal_everybody(escalation, signal);
 	family_mains(&escalation->present, &mains);
-	wave_send(&mains, signal, &escalation->signalled);
+	wave_send(escalation, &mains, signal, &escalation->signalled);
 	return 0;
 }
 
@@ -115,7 +120,7 @@ void escalation_kill(struct escalation *escalation, struct family *killed)
 
 	/* cgroup.kill would take our callers too, and a container may have it read-only. */
 	if (family_count_spared(&escalation->present) || cgroup_kill(escalation->group)) {
-		wave_send(&wave, SIGKILL, killed);
+		wave_send(escalation, &wave, SIGKILL, killed);
 		return;
 	}
 	vector_each(process, &wave)

@@ -2,6 +2,7 @@
 /* From the stop signal to an empty cgroup. */
 #pragma once
 
+#include "kernel/claims.h"
 #include "kernel/procs.h"
 #include "policy/options.h"
 
@@ -9,6 +10,7 @@ struct escalation {
 	const struct cgroup *group;
 	struct ids callers; /* the ebbtide processes that wait for this drain */
 	pid_t sole_victim; /* if it is not 0, all others are spared */
+	struct claims claims;
 	struct family present;
 	struct family signalled; /* sorted */
 };

@@ -241,6 +241,21 @@ static void on_knock(int listen_fd, short what, void *context)
 		leader_admit(context, fd);
 }
 
+/* What killed leaders have left. A plan's are cleared by its next run. */
+static void leftovers_sweep(void)
+{
+	AUTO(ids_free) struct ids locked = {};
+
+	lock_list(&locked);
+	vector_each(id, &locked) {
+		int fd = *id & LOCK_ID_OF_PLAN ? -1 : lock_take(*id);
+
+		if (fd >= 0)
+			wire_unlisten(*id);
+		lock_release(*id, &fd);
+	}
+}
+
 int leader_found(struct leader **founded, struct event_base *loop, struct observer *observer,
 		 const struct cgroup *group)
 {
@@ -251,6 +266,7 @@ int leader_found(struct leader **founded, struct event_base *loop, struct observ
 	leader->lock_fd = lock_take(group->id);
 	if (leader->lock_fd < 0)
 		return leader->lock_fd;
+	leftovers_sweep();
 	leader->listen_fd = wire_listen(group->id);
 	if (leader->listen_fd < 0)
 		return leader->listen_fd;

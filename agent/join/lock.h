@@ -4,6 +4,9 @@
 
 #include "policy/outcome.h"
 
+/* No cgroup's id has this bit. */
+#define LOCK_ID_OF_PLAN (1ULL << 63)
+
 /* Returns a descriptor, or -EAGAIN if somebody else holds it. */
 int lock_take(uint64_t cgroup_id);
 void lock_release(uint64_t cgroup_id, int *fd);

@@ -2,12 +2,7 @@
 /* Where cgroup v2 is mounted: at /sys/fs/cgroup, beside v1, or anywhere else. */
 #pragma once
 
-#include <limits.h>
-
-struct mount {
-	char point[PATH_MAX];
-	char root[PATH_MAX]; /* the cgroup that it shows, as /proc/PID/cgroup would name it */
-};
+#include "policy/procfs.h"
 
 /* The one that shows the most. */
 int mount_find_widest(struct mount *mount);

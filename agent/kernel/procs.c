@@ -10,13 +10,10 @@
 #include "base/auto.h"
 #include "base/text.h"
 #include "kernel/pseudofile.h"
+#include "policy/procfs.h"
 
 /* PROC_PID_INIT_INO: the machine's own PID namespace, from which everything is visible. */
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
-
-/* Counted from the state, which follows the name. */
-#define STAT_FIELD_PARENT 1
-#define STAT_FIELD_START 19
 
 static int proc_read(pid_t pid, const char *file, char *text, size_t size)
 {
@@ -25,28 +22,9 @@ static int proc_read(pid_t pid, const char *file, char *text, size_t size)
 
 static bool process_read(struct process *process, pid_t pid)
 {
-	char stat[1024], *name, *rest;
+	char stat[1024];
 
-	if (proc_read(pid, "stat", stat, sizeof(stat)))
-		return false;
-	/* The name may itself hold spaces and parentheses. */
-	name = strchr(stat, '(');
-	rest = strrchr(stat, ')');
-	if (!name || !rest)
-		return false;
-
-	*process = (struct process){ .pid = pid };
-	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(rest - name - 1), name + 1);
-	rest += 2;
-	for (int index = 0; rest && index <= STAT_FIELD_START; index++) {
-		const char *field = strsep(&rest, " ");
-
-		if (index == STAT_FIELD_PARENT)
-			process->parent = (pid_t)strtol(field, NULL, 10);
-		if (index == STAT_FIELD_START)
-			process->start_ticks = strtoull(field, NULL, 10);
-	}
-	return true;
+	return !proc_read(pid, "stat", stat, sizeof(stat)) && process_parse(process, pid, stat);
 }
 
 /* By executable, since a script's comm is its own name. */

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 
 #include "base/auto.h"
-#include "base/log.h"
+#include "base/text.h"
 
 /* It has to fit a Unix socket's address, with a file name. */
 #define STATEDIR_MAX_BYTES 80
@@ -71,6 +71,11 @@ int statedir_prepare_pins(void)
 			    "Grant CAP_SYS_ADMIN, or mount one there.",
 			    path);
 	return 0;
+}
+
+int statedir_open(const char *name)
+{
+	return open(phrase("%s/%s", statedir(), name).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 }
 
 struct state_path statedir_file(uint64_t cgroup_id, const char *suffix)

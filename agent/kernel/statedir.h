@@ -17,6 +17,9 @@ int statedir_prepare(void);
 /* The same, and mounts the BPF file system that gates are pinned in. */
 int statedir_prepare_pins(void);
 
+/* A file that all agents share. It is created if need be. */
+int statedir_open(const char *name);
+
 /* A target's file is named by its cgroup id, which a new cgroup of the same name does not share. */
 struct state_path statedir_file(uint64_t cgroup_id, const char *suffix);
 struct state_path statedir_pins(uint64_t cgroup_id);

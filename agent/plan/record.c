@@ -15,7 +15,7 @@ uint64_t plan_id(const char *path)
 {
 	const Bytef *bytes = (const Bytef *)path;
 
-	return 1ULL << 63 | (uint64_t)adler32_z(1, bytes, strlen(path)) << 32 |
+	return LOCK_ID_OF_PLAN | (uint64_t)adler32_z(1, bytes, strlen(path)) << 32 |
 	       crc32_z(0, bytes, strlen(path));
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* Names a plan's lock, socket and record. `path` is resolved. No cgroup has such an id. */
+/* Names a plan's lock, socket and record. `path` is resolved. */
 uint64_t plan_id(const char *path);
 
 void record_write(const char *path, struct json_object *report);

@@ -1,4 +1,4 @@
-"""A short, seeded run of the fuzzer. `make fuzz` is the long one."""
+"""A short, seeded run of each fuzzer. `make fuzz` is the long one."""
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +11,9 @@ TESTS = Path(__file__).resolve().parents[1]
 
 
 @pytest.mark.host_only
-def test_followers_survive_mangled_conversations(tmp_path):
+@pytest.mark.parametrize("fuzzer", sorted(path.stem for path in TESTS.glob("fuzz/*.c")))
+def test_parsers_survive_mangled_input(tmp_path, fuzzer):
     subprocess.run([sys.executable, "-m", "fuzz.seeds", tmp_path], cwd=TESTS, check=True)
-    run = subprocess.run([BUILD / "tests/fuzz/talk", "-seed=1", "-runs=30000", tmp_path], cwd=tmp_path,
-                         capture_output=True, text=True)
-    assert run.returncode == 0 and "Done 30000 runs" in run.stderr, run.stderr[-3000:]
+    run = subprocess.run([BUILD / "tests/fuzz" / fuzzer, "-seed=1", "-runs=20000", fuzzer], cwd=tmp_path,
+                         capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0 and "Done 20000 runs" in run.stderr, run.stderr[-3000:]

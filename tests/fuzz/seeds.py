@@ -1,4 +1,4 @@
-"""seeds.py DIRECTORY: writes a conversation in each protocol, for the fuzzer to start from."""
+"""seeds.py DIRECTORY: writes a directory of inputs for each fuzzer to start from."""
 import sys
 from pathlib import Path
 
@@ -28,8 +28,25 @@ conversations = [
      (CLIENT, record(20, 1) + record(23, 53) + record(23, 9)), (SERVICE, record(23, 60) * 2 + record(23, 9))],
 ]
 
-directory = Path(sys.argv[1])
-directory.mkdir(parents=True, exist_ok=True)
-for index, segments in enumerate(conversations):
-    (directory / f"seed-{index}").write_bytes(
-        b"".join(bytes([flags, len(payload) - 1]) + payload for flags, payload in segments))
+PLANS = Path(__file__).resolve().parents[2] / "deploy/plans"
+POD = b"/kubepods.slice/kubepods-pod12345678_1111_2222_3333_444444444444.slice"
+
+seeds = {
+    "talk": [b"".join(bytes([flags, len(payload) - 1]) + payload for flags, payload in segments)
+             for segments in conversations],
+    "brokers": [b"\1\0\2\0\0\0\x0d\0\x3c\0\x50" + bytes(9) + b"\xce",
+                b"\1\0\2\0\0\0\x20\0\x3c\0\x3c\3tag" + bytes(8), b"*3\r\n$5\r\nBLPOP\r\n", record(23, 38)],
+    "plan": [*(path.read_bytes() for path in sorted(PLANS.glob("*.yaml"))),
+             b"x-a: &a {order: -1, deferred: no, prepare: [a], ignore-peer: [10.0.0.0/8]}\n"
+             b"services: [{<<: *a, pid: 1, action: suspend}]\ntasks: {name: a, phase: terminate, signal: 1, pod: a}"],
+    "text": [b"1m 30.5s", b"SIGRTMIN+3", b"[2001:db8::1]/64:80,10.0.0.0/8", b"80-90=request-reply", b"/a/b*,/c",
+             b"localhost:6379=pull", b"25 %", POD + b"\0" + b"12345678", POD + b"/crio-" + b"4f2a" * 16 + b".scope",
+             b"/system.slice/_a.service\0a", b"7 1 0:2 /a\\040b /sys rw - cgroup2 none rw",
+             b"7 (a) b) S" + b" 1" * 30, "\x1b\u202e\u00e9".encode(), b"/var/log/a.log.1"],
+}
+
+for fuzzer, inputs in seeds.items():
+    directory = Path(sys.argv[1], fuzzer)
+    directory.mkdir(parents=True, exist_ok=True)
+    for index, content in enumerate(inputs):
+        (directory / f"seed-{index}").write_bytes(content)

@@ -7,6 +7,10 @@ IN_GUEST = os.environ.get("EBBTIDE_TEST_GUEST") == "1"
 # An emulated guest is some twenty times slower. Nothing asserts speed; this only bounds a hang.
 PATIENCE = 120 if IN_GUEST else 20
 
+# The fault tests are seeded. `make soak` runs their long form.
+SOAKS = os.environ.get("EBBTIDE_SOAK") == "1"
+SEED = int(os.environ.get("EBBTIDE_SEED", 1))
+
 
 def until(condition, what):
     deadline = time.monotonic() + PATIENCE

@@ -1,24 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "unit.h"
 
-#include "protocol/brokers.h"
+#include "remark.h"
 
 #define ACK_7 "\1\0\2\0\0\0\x0d\0\x3c\0\x50\0\0\0\0\0\0\0\7\0\xce"
 #define PUBLISH "\1\0\2\0\0\0\x0a\0\x3c\0\x28\0\0\0\1q\0\xce\3\0\2\0\0\0\1!\xce"
 #define DELIVER_9 "\1\0\2\0\0\0\x20\0\x3c\0\x3c\3tag\0\0\0\0\0\0\0\x09"
 #define HEARTBEAT "\x08\0\0\0\0\0\0\xce"
-
-static struct remark remark;
-
-static struct remark *remark_of(const char *bytes, size_t count)
-{
-	size_t tail_bytes = count < AMQP_ACK_BYTES ? count : AMQP_ACK_BYTES;
-
-	remark = (struct remark){ .bytes = count };
-	memcpy(remark.head, bytes, count < REMARK_HEAD_BYTES ? count : REMARK_HEAD_BYTES);
-	memcpy(remark.tail + AMQP_ACK_BYTES - tail_bytes, bytes + count - tail_bytes, tail_bytes);
-	return &remark;
-}
 
 #define REMARK(literal) remark_of(literal, sizeof(literal) - 1)
 

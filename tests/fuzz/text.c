@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A libFuzzer target for all that is read from a string. The input is one, or two with a NUL. */
+#include <assert.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/auto.h"
+#include "policy/guard.h"
+#include "policy/hook.h"
+#include "policy/layouts.h"
+#include "policy/procfs.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size);
+
+static void options_try(const char *text)
+{
+	for (int id = 0; id < OPTIONS; id++) {
+		struct options options = { .verb = VERB_STOP };
+
+		if (!options_set(&options, id, text) && option_specs[id].type == TYPE_LIST)
+			options_complete(&options);
+	}
+}
+
+/* No hook can get a longer timeout than the agent allows. */
+static void hook_try(const char *text, const char *other)
+{
+	struct options agent = { .verb = VERB_SERVE };
+	struct hook_terms terms;
+
+	options_complete(&agent);
+	hook_terms_begin(&terms, &agent);
+	if (!hook_terms_take(&terms, "timeout", text) &&
+	    (!*other || !hook_terms_take(&terms, "settle", other)) &&
+	    !hook_terms_complete(&terms, &agent))
+		assert(terms.options.timeout_ns <= agent.max_timeout_ns);
+}
+
+static void cgroup_name_try(const char *text, const char *typed)
+{
+	AUTO_FREE char *name = path_join("/", text);
+
+	guard_broad_kind(name);
+	layout_is_system_unit(name);
+	layout_may_hold_pods(name);
+	for (int id = OPTION_UNIT; id <= OPTION_POD; id++)
+		layout_matches(id, typed, name);
+}
+
+static void procfs_try(const char *text)
+{
+	AUTO_FREE char *line = strdup(text);
+	AUTO_FREE char *stat = strdup(text);
+	struct process process;
+	struct mount mount;
+
+	mount_parse(&mount, line);
+	process_parse(&process, 1, stat);
+	program_is_shell(text);
+}
+
+static void escapes_try(const char *text)
+{
+	AUTO_FREE char *once = text_for_terminal(text);
+	AUTO_FREE char *twice = text_for_terminal(once);
+	AUTO_FREE char *json = text_for_json(once);
+
+	assert(!strcmp(once, twice) && !strcmp(once, json));
+	for (const char *each = once; *each; each++)
+		assert((unsigned char)*each >= ' ' && *each != '\x7f');
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
+{
+	AUTO_FREE char *text = strndup((const char *)input, size);
+	size_t used = strlen(text) + (strlen(text) < size);
+	AUTO_FREE char *other = strndup((const char *)input + used, size - used);
+
+	options_try(text);
+	hook_try(text, other);
+	cgroup_name_try(text, other);
+	procfs_try(text);
+	escapes_try(text);
+	suggestion_offer(&(struct suggestion){ .typed = text }, other);
+	return 0;
+}

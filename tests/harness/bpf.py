@@ -1,0 +1,73 @@
+"""Just enough of bpf(2) to get in ebbtide's way, and to see what it has left."""
+import contextlib
+import ctypes
+import json
+import os
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+from harness.sandbox import libc
+
+SYS_BPF = 321
+MAP_UPDATE, PROG_LOAD, PROG_ATTACH, MAP_GET_FD_BY_ID = 2, 5, 8, 14
+CGROUP_SKB, INGRESS, EGRESS, ALLOW_MULTI = 8, 0, 1, 2
+
+
+def call(command, layout, *fields):
+    result = libc.syscall(SYS_BPF, command, struct.pack(layout, *fields), struct.calcsize(layout))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def bpftool(*args):
+    return json.loads(subprocess.check_output(["/usr/sbin/bpftool", "-j", *map(str, args)]).strip() or "[]")
+
+
+def attach_bystander(cgroup, flags):
+    """A program on both packet hooks that passes everything. It goes with the cgroup."""
+    code = ctypes.create_string_buffer(struct.pack("<BBhiBBhi", 0xb7, 0, 0, 1, 0x95, 0, 0, 0))
+    licence = ctypes.create_string_buffer(b"GPL")
+    program = call(PROG_LOAD, "IIQQ", CGROUP_SKB, 2, ctypes.addressof(code), ctypes.addressof(licence))
+    directory = os.open(cgroup.path, os.O_RDONLY)
+    for hook in (INGRESS, EGRESS):
+        call(PROG_ATTACH, "IIII", directory, program, hook, flags)
+    os.close(directory)
+    os.close(program)
+
+
+def programs_on(cgroup):
+    return bpftool("cgroup", "show", cgroup.path)
+
+
+def objects_of(pid):
+    """Such as "map_id 7", for each that it holds."""
+    found = set()
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found |= {" ".join(each) for each in re.findall(r"^(\w+_id):\s*(\d+)", path.read_text(), re.M)}
+    return {each for each in found if not each.startswith("mnt")}
+
+
+def map_of(pid, name):
+    ids = {int(each.split()[1]) for each in objects_of(pid) if each.startswith("map_id")}
+    found, = (each for each in map(lambda id: bpftool("map", "show", "id", id), ids) if each.get("name") == name)
+    return found
+
+
+def entries(pid, name):
+    return bpftool("map", "dump", "id", map_of(pid, name)["id"])
+
+
+def fill(pid, name, byte):
+    """With keys of 64 bits that nothing uses, until the kernel refuses."""
+    described = map_of(pid, name)
+    fd = call(MAP_GET_FD_BY_ID, "III", described["id"], 0, 0)
+    key, value = ctypes.c_uint64(1 << 62), ctypes.create_string_buffer(byte * described["bytes_value"])
+    with contextlib.suppress(OSError):
+        while not call(MAP_UPDATE, "IQQQ", fd, ctypes.addressof(key), ctypes.addressof(value), 0):
+            key.value += 1
+    os.close(fd)
+    return key.value - (1 << 62)
