@@ -114,11 +114,11 @@ test test-unit test-host test-guests:
 	@$(MAKE) -s -j$$(nproc) test-programs
 	@PYTHON=$(PYTHON) tests/run.sh $(TIERS)
 
-BENCHES ?= latency keep_alive jobs pods
+BENCHES ?= overhead latency rivals keep_alive jobs scale pods
 
 bench:
-	@deploy/install-deps.sh build test
-	@$(MAKE) -s -j$$(nproc) all $(TEST_SERVERS)
+	@deploy/install-deps.sh build test bench
+	@$(MAKE) -s -j$$(nproc) all $(TEST_SERVERS) $(TEST_PROGRAMS)
 	@status=0; for bench in $(BENCHES); do \
 		PYTHONPATH=tests $(PYTHON) tests/bench/$$bench.py || status=1; \
 	done; exit $$status

@@ -13,6 +13,7 @@ declare -A sets=(
 		python3-websockets python3-pytest-xdist libclang-rt-16-dev
 		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 cron
 		bash-completion zsh fish groff-base tmux prometheus'
+	[bench]='bpftrace'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
 

@@ -7,6 +7,7 @@
 #include "kernel/rights.h"
 #include "kernel/statedir.h"
 #include "plan/load.h"
+#include "plan/machine.h"
 #include "plan/outline.h"
 #include "plan/record.h"
 #include "plan/stage.h"
@@ -144,7 +145,7 @@ int verb_plan(struct invocation *call)
 		return complain(EXIT_USAGE);
 	if (action == ACTION_SHOW)
 		return plan_show(&plan, &files, (size_t)first_phase, options);
-	if (plan_check_targets(&plan, &files.tasks))
+	if (plan_check_machine(&plan, &files.tasks))
 		return complain(EXIT_USAGE);
 	return plan_approve(&plan, &files, options);
 }

@@ -9,6 +9,7 @@
 #include "kernel/rights.h"
 #include "kernel/statedir.h"
 #include "plan/load.h"
+#include "plan/machine.h"
 #include "plan/record.h"
 #include "plan/runner.h"
 #include "report/words.h"
@@ -22,6 +23,7 @@ struct run {
 	const struct options *options;
 	struct stage stage;
 	int exit_code;
+	bool is_under_way;
 
 	struct runner *runner; /* if it is us */
 	struct VECTOR(struct wire *) listeners;
@@ -97,15 +99,25 @@ static void on_interrupt(void *context, int signal)
 	event_base_loopbreak(run->stage.loop);
 }
 
-/* All that can be found wrong before anything is touched. Returns 0 or the exit code. */
-static int run_check(struct stage *stage)
+/* Only while somebody is there to put it right: later, as much as can be stopped should be. */
+static int run_check(const struct run *run)
 {
 	AUTO(task_files_free) struct task_files files = {};
-	const struct plan *plan = stage->plan;
+	const struct plan *plan = run->stage.plan;
 
-	if (task_files_check(&files, plan) || plan_check_targets(plan, &files.tasks))
+	if (run->is_under_way)
+		return 0;
+	return task_files_check(&files, plan) ?: plan_check_machine(plan, &files.tasks);
+}
+
+/* Touches nothing. Returns 0 or the exit code. */
+static int run_prepare(struct run *run)
+{
+	struct stage *stage = &run->stage;
+
+	if (run_check(run))
 		return complain(EXIT_USAGE);
-	if (plan_stops_services(plan, stage->first_phase) && !stage->observer &&
+	if (plan_stops_services(stage->plan, stage->first_phase) && !stage->observer &&
 	    (rights_check_capabilities(VERB_STOP) ||
 	     observer_open(&stage->observer, OBSERVER_FOLLOWS)))
 		return complain(EXIT_ERROR);
@@ -117,7 +129,7 @@ static void run_lead(struct run *run, int *lock_fd)
 	uint64_t id = plan_id(run->stage.path);
 	AUTO_CLOSE int listen_fd = wire_listen(id);
 	AUTO(event_release) struct event *knock = NULL;
-	int code = listen_fd < 0 ? complain(EXIT_ERROR) : run_check(&run->stage);
+	int code = listen_fd < 0 ? complain(EXIT_ERROR) : run_prepare(run);
 
 	if (!code) {
 		run->runner = runner_start(&run->stage);
@@ -167,13 +179,15 @@ static void run_follow(struct run *run)
 }
 
 /* If the first caller has died, the phase that it was in is run again. */
-static void run_take_over(struct run *run, const struct json_object *record)
+static void run_take_over(struct run *run, struct json_object *record)
 {
 	int phase = plan_find_phase(run->stage.plan, json_text(record, "phase") ?: "");
 
 	if (json_text(record, "outcome") || phase < 0)
 		return;
 	run->stage.first_phase = (size_t)phase;
+	run->stage.inherited = record;
+	run->is_under_way = true;
 	log_note("its first caller has died: taking over from %s", json_text(record, "phase"));
 }
 
@@ -204,14 +218,15 @@ static void run_to_end(struct run *run, uint64_t asked_ns)
 }
 
 /* Returns 0 once it has come, or the exit code. */
-static int sigterm_await(struct stage *stage)
+static int sigterm_await(struct run *run)
 {
-	int code = run_check(stage);
+	int code = run_prepare(run);
 
 	if (code)
 		return code;
 	log_note("waiting for SIGTERM");
-	stage->reason = stage->reason ?: "SIGTERM";
+	run->stage.reason = run->stage.reason ?: "SIGTERM";
+	run->is_under_way = true;
 	return interrupt_await() == SIGTERM ? 0 : EXIT_STILL_RUNNING;
 }
 
@@ -232,7 +247,7 @@ int plan_run(const struct invocation *call, const struct plan *plan, const char 
 				    .changed = on_changed,
 				    .context = &run };
 	if (!code && options->on_signal)
-		code = sigterm_await(&run.stage);
+		code = sigterm_await(&run);
 	if (!code)
 		run_to_end(&run, options->on_signal ? clock_now_ns() : call->launched_ns);
 	observer_close(&run.stage.observer);

@@ -116,6 +116,7 @@ static void drain_change_course(struct drain *drain, const struct options *optio
 	if (!drain->report.options)
 		drain->began_ns = asked_ns;
 	drain->report.options = options;
+	drain->report.paused = PAUSED_NOT;
 	drain->judge = judge_new(options, asked_ns);
 	drain->judge.quiet_since_ns = quiet_since_ns;
 	timer_set(drain->step, 0);

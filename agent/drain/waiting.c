@@ -186,7 +186,11 @@ static void act(struct drain *drain, enum verdict verdict)
 
 	drain->report.timed_out = cuts;
 	cuts |= snapshot_inflight(seen) || seen->incomplete;
-	if (verdict == VERDICT_WAIT && !hurries) {
+	if (drain->report.paused == PAUSED_DRAINED) {
+		/* Its clock stands still until it is told to go on. */
+		drain->report.timed_out = false;
+		stay_paused(drain, PAUSED_DRAINED);
+	} else if (verdict == VERDICT_WAIT && !hurries) {
 		keep_waiting(drain);
 	} else if (drain->report.timed_out && options->on_timeout == ON_TIMEOUT_ABORT) {
 		drain_abort(drain);

@@ -66,13 +66,13 @@ static void member_dismiss(struct member *member, const struct drain_report *rep
 	wire_free(&member->wire);
 }
 
-/* It alone gives up; the drain goes on if somebody else has started it. */
-static void member_give_up(struct member *member, bool timed_out)
+/* It alone leaves; the drain goes on if somebody else has started it. */
+static void member_let_go(struct member *member, enum outcome outcome, bool timed_out)
 {
 	struct drain_report report = *drain_report(member->leader->drain);
 
 	report.options = &member->wish->options;
-	report.outcome = OUTCOME_ABORTED;
+	report.outcome = outcome;
 	report.timed_out = timed_out;
 	report.continues = member->leader->obeyed;
 	member_dismiss(member, &report);
@@ -87,6 +87,17 @@ static bool member_is_overdue(const struct member *member)
 	return wish->options.verb == VERB_WAIT && wish != leader->obeyed &&
 	       member != leader->members.items[0] &&
 	       clock_now_ns() >= time_after(wish->asked_ns, wish->options.timeout_ns);
+}
+
+/* A `wait` has what it came for, though a plan keeps the drain from going on. */
+static bool member_is_served(const struct member *member, const struct drain_report *report)
+{
+	const struct wish *wish = member->wish;
+
+	return wish->options.verb == VERB_WAIT && member != member->leader->members.items[0] &&
+	       report->paused == PAUSED_DRAINED && !snapshot_inflight(&report->seen) &&
+	       !report->seen.incomplete &&
+	       clock_now_ns() >= time_after(wish->asked_ns, wish->options.min_wait_ns);
 }
 
 /* Before anybody hears the ending, so that their next drain finds the target free. */
@@ -118,8 +129,10 @@ static void on_drain_event(void *context, enum drain_event event, const struct d
 			continue;
 		if (event == EVENT_ENDED)
 			member_dismiss(member, report);
+		else if (member_is_served(member, report))
+			member_let_go(member, OUTCOME_DRAINED, false);
 		else if (event == EVENT_PROGRESS && member_is_overdue(member))
-			member_give_up(member, true);
+			member_let_go(member, OUTCOME_ABORTED, true);
 		else
 			member_note(member, line, report);
 	}
@@ -158,7 +171,7 @@ static void member_leave(struct member *member)
 		return;
 	}
 	if (member->wish)
-		member_give_up(member, false);
+		member_let_go(member, OUTCOME_ABORTED, false);
 	wire_free(&member->wire);
 	/* Never carry on with a stop that nobody wants any more. */
 	if (leader_obey_strongest(leader))

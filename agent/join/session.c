@@ -127,6 +127,7 @@ struct session *session_start(const struct session_setup *setup)
 	struct session *session = NEW(struct session);
 
 	session->setup = *setup;
+	session->signalled = setup->was_signalled;
 	session->heard_ns = clock_now_ns();
 	session->timer = must(evtimer_new(setup->loop, on_timer, session));
 	timer_set(session->timer, 0);
@@ -152,8 +153,14 @@ void session_ask(struct session *session)
 	json_set_flag(request, "signalled", session->signalled);
 	json_set_flag(request, "cut_work", session->cut_work);
 	json_set_flag(request, "withdrawn", session->withdrawn);
+	session->paused = PAUSED_NOT;
 	if (session->wire)
 		wire_send(session->wire, request);
+}
+
+void session_set_asked(struct session *session, uint64_t asked_ns)
+{
+	session->setup.asked_ns = asked_ns;
 }
 
 void session_spare_callers(struct session *session)

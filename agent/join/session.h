@@ -31,6 +31,7 @@ struct session_setup {
 	void (*noted)(void *context, const char *line);
 	const struct ids *callers; /* NULL, or other processes that wait for the result */
 	bool is_silent;
+	bool was_signalled; /* by an earlier drain, so this one sends none */
 };
 
 /* Progress goes to log_note(), unless it is silent. */
@@ -39,6 +40,8 @@ void session_free(struct session **session);
 
 /* Asks again, now that the options have changed. */
 void session_ask(struct session *session);
+/* Its limits run from then, once it has asked again. */
+void session_set_asked(struct session *session, uint64_t asked_ns);
 
 /* Tells the drain of those that have been added to `callers`. */
 void session_spare_callers(struct session *session);

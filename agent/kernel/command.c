@@ -9,6 +9,8 @@
 #include "base/auto.h"
 #include "base/log.h"
 
+#define ORPHAN_PATIENCE_MS 1000
+
 static void signals_reset(void)
 {
 	sigset_t none;
@@ -34,15 +36,14 @@ static void command_exec(const struct command *command, const char *const *argv,
 		execvp(argv[0], (char *const *)argv);
 }
 
-int command_start(struct command *command, const char *const *argv, const char *directory,
-		  char *const *variables)
+int command_start(struct command *command, const struct cgroup *home, const char *const *argv,
+		  const char *directory, char *const *variables)
 {
-	AUTO(cgroup_close) struct cgroup own = {};
 	int ends[2], error = 0;
 
 	signal(SIGCHLD, SIG_DFL);
-	if (!cgroup_open_by_pid(&own, getpid()))
-		cgroup_create_child(&command->group, &own);
+	if (home->path)
+		cgroup_create_child(&command->group, home);
 	if (pipe2(ends, O_CLOEXEC))
 		return fail(-errno, "cannot run %s: %m", argv[0]);
 	command->pid = fork();
@@ -74,6 +75,17 @@ bool command_kill(struct command *command)
 		cgroup_kill(&command->group);
 	return command_has_exited(command) &&
 	       !(command->group.path && cgroup_fd_is_populated(command->group.dir_fd));
+}
+
+void command_kill_orphan(const char *cgroup_path)
+{
+	AUTO(command_release) struct command orphan = { .has_exited = true };
+
+	if (cgroup_open_path(&orphan.group, cgroup_path))
+		return;
+	for (int waited_ms = 0; waited_ms < ORPHAN_PATIENCE_MS && !command_kill(&orphan);
+	     waited_ms++)
+		usleep(1000);
 }
 
 void command_release(struct command *command)

@@ -13,13 +13,16 @@ struct command {
 };
 
 /* Both lists end with NULL; `variables` are NAME=VALUE. Its output goes to our stderr. */
-int command_start(struct command *command, const char *const *argv, const char *directory,
-		  char *const *variables);
+int command_start(struct command *command, const struct cgroup *home, const char *const *argv,
+		  const char *directory, char *const *variables);
 
 bool command_has_exited(struct command *command);
 
 /* Returns whether it and its children have all gone. */
 bool command_kill(struct command *command);
+
+/* One that another process started in that cgroup. */
+void command_kill_orphan(const char *cgroup_path);
 
 /* What it has left running goes on. */
 void command_release(struct command *command);

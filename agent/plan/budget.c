@@ -6,14 +6,23 @@
 #include "plan/plan.h"
 #include "policy/judge.h"
 
-/* When it reaches `goal` at the latest, if it was gated at one moment and sent on at another. */
+/* The latest moments, for the services of one step. */
+struct moments {
+	uint64_t now_ns;
+	uint64_t gated_ns;
+	uint64_t unawaited_ns; /* now, if they had drained at once, and so kept all of their
+				  timeouts */
+};
+
 static uint64_t service_latest_ns(const struct plan_service *service, enum goal goal,
-				  uint64_t gated_ns, uint64_t now_ns)
+				  struct moments at)
 {
 	const struct options *options = &service->options;
-	struct judge judge = judge_new(options, gated_ns);
 	uint64_t prepare_ns = service->prepare.count ? service->prepare_ns : 0;
-	uint64_t latest_ns = MAX(now_ns, time_after(gated_ns, prepare_ns));
+	uint64_t prepared_ns = time_after(at.gated_ns, prepare_ns);
+	struct judge judge = judge_new(
+		options, goal == GOAL_STOPPED ? MAX(at.unawaited_ns, prepared_ns) : prepared_ns);
+	uint64_t latest_ns = MAX(at.now_ns, prepared_ns);
 
 	if (goal >= GOAL_DRAINED && !options->now)
 		latest_ns = MAX(latest_ns, judge.deadline_ns);
@@ -24,19 +33,21 @@ static uint64_t service_latest_ns(const struct plan_service *service, enum goal 
 	return judge_kill_ns(&judge, options, latest_ns);
 }
 
-static uint64_t services_latest_ns(const struct plan *plan, enum goal goal, uint64_t gated_ns,
-				   uint64_t now_ns)
+static uint64_t services_latest_ns(const struct plan *plan, enum goal goal, struct moments at)
 {
-	uint64_t latest_ns = now_ns;
+	uint64_t latest_ns = at.now_ns;
 	size_t step = 0;
 
+	/* One that drains at once may have to wait for another. */
+	if (plan->services.count > 1 && !plan->services.items[1].step)
+		at.unawaited_ns = at.now_ns;
 	vector_each(service, &plan->services) {
 		if (service->step != step && goal != GOAL_STOPPED)
 			break;
 		if (service->step != step)
-			gated_ns = now_ns = latest_ns;
+			at = (struct moments){ latest_ns, latest_ns, latest_ns };
 		step = service->step;
-		latest_ns = MAX(latest_ns, service_latest_ns(service, goal, gated_ns, now_ns));
+		latest_ns = MAX(latest_ns, service_latest_ns(service, goal, at));
 	}
 	return latest_ns;
 }
@@ -52,20 +63,21 @@ static bool has_task_in(const struct plan_tasks *tasks, size_t phase)
 void plan_budget(const struct plan *plan, const struct plan_tasks *more, size_t first,
 		 uint64_t *ends_ns)
 {
-	uint64_t now_ns = 0, gated_ns = FOREVER;
+	struct moments at = { .gated_ns = FOREVER };
 
 	for (size_t i = 0; i < plan->phases.count; i++) {
 		enum goal goal = plan_goal(plan, first, i);
+		bool has_tasks = plan_runs_phase(plan, first, i) &&
+				 (has_task_in(&plan->tasks, i) || has_task_in(more, i));
+		uint64_t tasks_ns = has_tasks ? plan->phases.items[i].timeout_ns : 0;
 
-		ends_ns[i] = now_ns;
-		if (plan_runs_phase(plan, first, i) &&
-		    (has_task_in(&plan->tasks, i) || has_task_in(more, i)))
-			ends_ns[i] = time_after(now_ns, plan->phases.items[i].timeout_ns);
+		ends_ns[i] = time_after(at.now_ns, tasks_ns);
 		if (goal) {
-			gated_ns = MIN(gated_ns, now_ns);
-			ends_ns[i] =
-				MAX(ends_ns[i], services_latest_ns(plan, goal, gated_ns, now_ns));
+			at.gated_ns = MIN(at.gated_ns, at.now_ns);
+			ends_ns[i] = MAX(ends_ns[i], services_latest_ns(plan, goal, at));
 		}
-		now_ns = ends_ns[i];
+		at.now_ns = ends_ns[i];
+		at.unawaited_ns =
+			goal == GOAL_GATED ? at.now_ns : time_after(at.unawaited_ns, tasks_ns);
 	}
 }

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "base/auto.h"
-#include "kernel/systemd.h"
-#include "kernel/target.h"
 #include "kernel/trusted.h"
 
 static int document_load(struct document **loaded, const char *path)
@@ -100,67 +98,4 @@ void task_files_free(struct task_files *files)
 	vector_free(&files->documents);
 	vector_free(&files->names);
 	vector_free(&files->refusals);
-}
-
-static bool means_missing(int error)
-{
-	return error == -ENOENT || error == -ESRCH;
-}
-
-int plan_target_open(struct cgroup *group, const struct options *options, bool is_optional)
-{
-	int err = target_resolve(group, options);
-	struct phrase cause = phrase("%s", failure_text());
-
-	if (!means_missing(err))
-		return err ?: target_guard(group, options);
-	/* Any other may be a misspelling, and its service still running. */
-	if (is_optional || (options->unit && !options->under && systemd_knows(options->unit)))
-		return 0;
-	return fail(err, "%s. If it may be missing, write `optional: true`.", cause.text);
-}
-
-static int target_try(struct cgroup *group, const struct options *options, bool is_optional,
-		      struct value at)
-{
-	int err = plan_target_open(group, options, is_optional);
-
-	if (!means_missing(err))
-		return err ? value_refuse(at, "%s", failure_text()) : 0;
-	log_note("warning: %s:%zu: %s", at.document->path, value_line(at), failure_text());
-	return 0;
-}
-
-static int tasks_check_targets(const struct plan_tasks *tasks)
-{
-	vector_each(task, tasks) {
-		AUTO(cgroup_close) struct cgroup group = {};
-
-		if (!task->command.count &&
-		    target_try(&group, &task->options, task->is_optional, task->at))
-			return -EINVAL;
-	}
-	return 0;
-}
-
-int plan_check_targets(const struct plan *plan, const struct plan_tasks *more)
-{
-	const struct plan_service *services = plan->services.items;
-	struct cgroup groups[SERVICES_MAX] = {};
-	int err = tasks_check_targets(&plan->tasks) ?: tasks_check_targets(more);
-
-	for (size_t i = 0; i < plan->services.count && !err; i++) {
-		err = target_try(&groups[i], &services[i].options, services[i].is_optional,
-				 services[i].at);
-		for (size_t j = 0; j < i && groups[i].name && !err; j++)
-			if (groups[j].name && paths_overlap(groups[i].name, groups[j].name))
-				err = value_refuse(
-					services[i].at,
-					"duplicate target: '%s' is %s, which overlaps %s of '%s'",
-					services[i].name, groups[i].name, groups[j].name,
-					services[j].name);
-	}
-	for (size_t i = 0; i < plan->services.count; i++)
-		cgroup_close(&groups[i]);
-	return err;
 }

@@ -41,6 +41,21 @@ static void phases_add_built_in(struct plan *plan)
 	}
 }
 
+/* Or the setting that was meant for the built-in one would do nothing, without a word. */
+static int misspelling_check(const struct plan *plan, const struct plan_phase *phase)
+{
+	struct suggestion near = { .typed = phase->name };
+
+	vector_each(other, &plan->phases)
+		if (other->is_built_in)
+			suggestion_offer(&near, other->name);
+	if (!near.best || phase->is_built_in || phase->depends_on.count)
+		return 0;
+	return value_refuse(phase->at,
+			    "did you mean %s? If '%s' is a new phase, give it `depends-on`",
+			    near.best, phase->name);
+}
+
 static int phase_parse(struct plan *plan, const struct field *entry)
 {
 	static const char *const keys[] = { "depends-on", "timeout", "recover", "enabled", NULL };
@@ -58,6 +73,7 @@ static int phase_parse(struct plan *plan, const struct field *entry)
 	if (depends_on)
 		value_items(depends_on->value, &phase->depends_on);
 	err = err ?: fields_check_known(&fields, "a phase", keys);
+	err = err ?: misspelling_check(plan, phase);
 	err = err ?: field_limit(fields_find(&fields, "timeout"), &phase->timeout_ns);
 	err = err ?: field_flag(fields_find(&fields, "recover"), &phase->recovers);
 	return err ?: field_flag(fields_find(&fields, "enabled"), &phase->is_enabled);

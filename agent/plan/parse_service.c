@@ -100,6 +100,15 @@ static int order_parse(const struct field *field, struct plan_service *service)
 	return 0;
 }
 
+static bool default_fits(const struct field *field, enum verb verb)
+{
+	int id = option_find(field->key);
+
+	if (verb == VERB_SUSPEND && id == OPTION_ON_TIMEOUT)
+		return strcasecmp(value_text(field->value), "force") != 0;
+	return option_applies(id, verb) && (verb == VERB_STOP || id != OPTION_GATE);
+}
+
 /* The first `own` of the fields are the service's, and the rest are defaults. */
 static int keys_parse(struct plan_service *service, const struct fields *fields, size_t own)
 {
@@ -110,7 +119,8 @@ static int keys_parse(struct plan_service *service, const struct fields *fields,
 		const struct field *field = &fields->items[i];
 		int id = option_find(field->key);
 
-		if (id >= 0 && (!own || option_applies(id, options->verb)))
+		if (id >= 0 && (!own || (i < own ? option_applies(id, options->verb) :
+						   default_fits(field, options->verb))))
 			err = option_parse(options, field);
 		else if (id >= 0 && i < own)
 			err = value_refuse(field->at, "%s does not go with `action: suspend`",

@@ -3,6 +3,7 @@
 
 #include "base/timer.h"
 #include "plan/load.h"
+#include "plan/machine.h"
 #include "plan/stop.h"
 #include "report/words.h"
 
@@ -101,7 +102,7 @@ static void failures_weigh(struct runner *runner, enum goal goal)
 /* A step begins only once the one before it has ended. */
 static bool services_pursue(struct runner *runner, enum goal goal)
 {
-	bool are_done = true;
+	bool are_done = true, one_is_undrained = false;
 	size_t step = 0;
 
 	vector_each(stop, &runner->stops) {
@@ -111,7 +112,11 @@ static bool services_pursue(struct runner *runner, enum goal goal)
 				break;
 		}
 		step = stop->service->step;
+		if (stop->service->is_deferred && one_is_undrained)
+			stop_forgo(stop);
 		are_done &= stop_pursue(stop, goal);
+		one_is_undrained |= !stop->service->is_deferred &&
+				    outcome_exit_code(stop->outcome) == EXIT_STILL_RUNNING;
 	}
 	return are_done;
 }
@@ -221,12 +226,18 @@ struct runner *runner_start(const struct stage *given)
 	*stage = *given;
 	stage->began_ns = clock_now_ns();
 	stage->report = report_new(stage->path, "running");
+	if (stage->inherited)
+		timeline_inherit(stage);
+	plan_open_home(&stage->home, stage->plan);
 	json_set_text(stage->report, "reason", stage->reason);
 	json_set_number(stage->report, "pid", getpid());
 	json_set_number(stage->report, "began_ns", stage->began_ns);
 	vector_each(service, &stage->plan->services)
 		vector_append(&runner->stops,
 			      ((struct stop){ .stage = stage, .service = service }));
+	vector_each(stop, &runner->stops)
+		stop_inherit(stop);
+	runner->phase = stage->inherited ? stage->first_phase : 0;
 	stage->stir = must(evtimer_new(stage->loop, on_stir, runner));
 	timer_set(stage->stir, 0);
 	return runner;
@@ -243,6 +254,7 @@ void runner_free(struct runner **freed)
 	vector_each(stop, &runner->stops)
 		stop_release(stop);
 	vector_free(&runner->stops);
+	cgroup_close(&runner->stage.home);
 	ids_free(&runner->stage.callers);
 	event_free(runner->stage.stir);
 	json_object_put(runner->stage.report);

@@ -15,6 +15,7 @@ struct stage {
 	const char *path; /* of the plan, resolved */
 	const char *reason; /* or NULL */
 	size_t first_phase;
+	struct json_object *inherited; /* NULL, or the report of a caller that has died */
 	/* Called from the loop, for each line of progress. */
 	void (*noted)(void *context, const char *line);
 	/* Called from the loop whenever `report` has changed. It has an outcome the last time. */
@@ -23,6 +24,7 @@ struct stage {
 
 	/* The runner sets the rest. */
 	const char *phase;
+	struct cgroup home; /* where commands get their cgroups; closed if there is none */
 	struct ids callers; /* who have joined */
 	struct event *stir;
 	struct json_object *report;
@@ -37,6 +39,9 @@ static inline void stage_stir(const struct stage *stage)
 
 /* With an empty timeline. */
 struct json_object *report_new(const char *path, const char *state);
+
+/* Carries on `inherited`, and kills the commands that it has left running. */
+void timeline_inherit(struct stage *stage);
 
 /* Adds an entry to the timeline, which owns it. */
 struct json_object *entry_begin(const struct stage *stage, const char *kind, const char *name);

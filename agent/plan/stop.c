@@ -2,11 +2,12 @@
 #include "plan/stop.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/duration.h"
 #include "drain/suspension.h"
 #include "kernel/systemd.h"
-#include "plan/load.h"
+#include "plan/machine.h"
 #include "policy/layouts.h"
 #include "report/words.h"
 
@@ -18,6 +19,10 @@ static void on_noted(void *context, const char *line)
 		stop->stage->noted(stop->stage->context,
 				   phrase("%s: %s", stop->service->name, line).text);
 	stop->is_gated = true;
+	if (session_paused(stop->session) == PAUSED_DRAINED && !stop->drained_ns)
+		stop->drained_ns = clock_now_ns();
+	if (session_has_signalled(stop->session) && stop->entry)
+		json_set_flag(stop->entry, "signalled", true);
 	stage_stir(stop->stage);
 }
 
@@ -74,6 +79,7 @@ static void stop_begin(struct stop *stop, enum goal goal)
 	}
 	if (!stop->group.path)
 		return;
+	stop->asked_ns = clock_now_ns();
 	stop->was_suspended = suspension_exists(stop->group.id);
 	stop->is_systemds =
 		options->verb == VERB_STOP && options->unit && systemd_manages(&stop->group);
@@ -82,12 +88,13 @@ static void stop_begin(struct stop *stop, enum goal goal)
 		.observer = stage->observer,
 		.group = &stop->group,
 		.options = options,
-		.asked_ns = clock_now_ns(),
+		.asked_ns = stop->asked_ns,
 		.ended = on_ended,
 		.noted = on_noted,
 		.callers = &stage->callers,
 		.context = stop,
 		.is_silent = true,
+		.was_signalled = stop->was_signalled,
 	});
 }
 
@@ -106,11 +113,35 @@ static void errand_start(struct stop *stop, const char *kind, const char *const 
 			     });
 }
 
+/* The time that it has spent drained, waiting for the plan, is not taken from its timeout. */
+static void clock_resume(struct stop *stop)
+{
+	if (stop->drained_ns)
+		stop->asked_ns += clock_now_ns() - stop->drained_ns;
+	stop->drained_ns = 0;
+	session_set_asked(stop->session, stop->asked_ns);
+}
+
+/* What `prepare` has set going may take a moment to show. */
+static void settle_afresh(struct stop *stop)
+{
+	struct options *options = &stop->options;
+	uint64_t until_ns;
+
+	clock_resume(stop);
+	until_ns = MAX(clock_now_ns() - stop->asked_ns + options->settle_ns, options->min_wait_ns);
+	stop->min_wait = phrase("%llums", MIN(until_ns, options->timeout_ns) / MS_NS);
+	options_set(options, OPTION_MIN_WAIT, stop->min_wait.text);
+	session_ask(stop->session);
+}
+
 static bool errand_is_running(struct stop *stop)
 {
 	if (stop->errand && task_is_over(stop->errand)) {
 		stop->has_failed |= task_has_failed(stop->errand);
 		task_free(&stop->errand);
+		if (stop->session && stop->prepares == 1 && !stop->is_withdrawn)
+			settle_afresh(stop);
 	}
 	return stop->errand;
 }
@@ -120,6 +151,7 @@ static void pause_set(struct stop *stop, enum pause pause)
 	if (stop->options.pause == pause)
 		return;
 	stop->options.pause = pause;
+	clock_resume(stop);
 	session_ask(stop->session);
 }
 
@@ -167,7 +199,7 @@ static const char *ending_word(const struct stop *stop)
 	if (stop->outcome != OUTCOME_DRAINED)
 		return outcome_names[stop->outcome];
 	if (!stop->report)
-		return "absent";
+		return stop->is_forgone ? "kept open" : "absent";
 	return json_flag(stop->report, "gated") ? "suspended" : "stopped";
 }
 
@@ -195,10 +227,42 @@ bool stop_pursue(struct stop *stop, enum goal goal)
 		return false;
 	if (stop->report)
 		json_object_object_add(stop->entry, "report", json_object_get(stop->report));
+	json_set_flag(stop->entry, "was_suspended", stop->was_suspended);
 	entry_end(stop->stage, stop->entry, word, stop->detail);
 	stop->entry = NULL;
 	stop->reached = stop->session ? goal : GOAL_STOPPED;
 	return true;
+}
+
+void stop_forgo(struct stop *stop)
+{
+	stop->is_forgone |= !stop->has_begun;
+	stop->has_begun = true;
+}
+
+void stop_inherit(struct stop *stop)
+{
+	AUTO_FREE char *name = text_for_json(stop->service->name);
+	struct json_object *entry;
+
+	json_each(entry, json_get(stop->stage->inherited, "timeline"))
+	{
+		const char *outcome = json_text(json_get(entry, "report"), "outcome");
+
+		if (strcmp(json_text(entry, "kind"), "service") != 0 ||
+		    strcmp(json_text(entry, "name"), name) != 0)
+			continue;
+		stop->was_signalled |= json_flag(entry, "signalled");
+		if (stop->has_begun ||
+		    (!outcome && strcmp(json_text(entry, "outcome"), "error") != 0))
+			continue;
+		stop->has_begun = true;
+		stop->reached = GOAL_STOPPED;
+		stop->outcome = outcome_find(outcome);
+		stop->report = json_object_get(json_get(entry, "report"));
+		stop->was_suspended = json_flag(entry, "was_suspended");
+		plan_target_open(&stop->group, &stop->service->options, true);
+	}
 }
 
 bool stop_abandon(struct stop *stop, bool at_once)

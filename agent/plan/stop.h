@@ -17,15 +17,26 @@ struct stop {
 	char *detail;
 	enum goal reached;
 	enum outcome outcome;
+	uint64_t asked_ns;
+	uint64_t drained_ns; /* 0, or since when it has been waiting only for the plan */
+	struct phrase min_wait;
 	int prepares; /* how often it has run */
 	bool has_begun;
 	bool is_gated;
 	bool is_systemds;
 	bool was_suspended;
+	bool was_signalled; /* by a caller that has died */
+	bool is_forgone;
 	bool is_withdrawn;
 	bool has_failed; /* the runner clears these two as it takes note of them */
 	bool has_timed_out;
 };
+
+/* Takes note of what stage.inherited says has been done to it. */
+void stop_inherit(struct stop *stop);
+
+/* If it has not begun, it is left alone. */
+void stop_forgo(struct stop *stop);
 
 /* Call it whenever the stage is stirred, until it returns true. */
 bool stop_pursue(struct stop *stop, enum goal goal);

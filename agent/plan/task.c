@@ -9,7 +9,7 @@
 #include "base/timer.h"
 #include "drain/escalation.h"
 #include "kernel/command.h"
-#include "plan/load.h"
+#include "plan/machine.h"
 
 #define POLL_MIN_NS (2 * MS_NS)
 #define POLL_MAX_NS (50 * MS_NS)
@@ -172,8 +172,11 @@ struct task *task_start_errand(const struct stage *stage, const struct errand *e
 		NULL,
 	};
 
-	if (command_start(&task->command, errand->argv, errand->directory, variables))
+	if (command_start(&task->command, &stage->home, errand->argv, errand->directory, variables))
 		task_fail(task, failure_text());
+	else
+		json_set_text(task->entry, "runs_in", task->command.group.path);
+	stage_stir(stage);
 	for (char **each = variables; *each; each++)
 		free(*each);
 	return task;

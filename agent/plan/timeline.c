@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/duration.h"
+#include "kernel/command.h"
 #include "plan/stage.h"
 
 #define NAME_COLUMN_WIDTH 34
@@ -24,6 +25,24 @@ struct json_object *report_new(const char *path, const char *state)
 	json_set_number(report, "elapsed_ms", 0);
 	json_set_list(report, "timeline");
 	return report;
+}
+
+void timeline_inherit(struct stage *stage)
+{
+	struct json_object *entry;
+
+	stage->reason = json_text(stage->inherited, "reason");
+	stage->began_ns = json_number(stage->inherited, "began_ns");
+	json_set_flag(stage->report, "timed_out", json_flag(stage->inherited, "timed_out"));
+	json_each(entry, json_get(stage->inherited, "timeline"))
+	{
+		json_object_array_add(json_get(stage->report, "timeline"), json_object_get(entry));
+		if (json_get(entry, "elapsed_ms"))
+			continue;
+		json_set_text(entry, "outcome", "orphaned");
+		if (json_text(entry, "runs_in"))
+			command_kill_orphan(json_text(entry, "runs_in"));
+	}
 }
 
 struct json_object *entry_begin(const struct stage *stage, const char *kind, const char *name)

@@ -17,3 +17,8 @@ def start_report(what):
 
 def spread(values):
     return f"{statistics.median(values):.0f} ({min(values):.0f} to {max(values):.0f})"
+
+
+def quartiles(values):
+    low, median, high = statistics.quantiles(values, method="inclusive")
+    return f"{median:.3f} ({low:.3f} to {high:.3f})"

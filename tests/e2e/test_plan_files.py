@@ -37,6 +37,11 @@ def test_mistake_is_refused_with_its_line_before_any_task_runs(box, action):
     assert not (box.dir / "ran").exists()
 
 
+def test_check_warns_of_a_program_that_is_not_there(box):
+    write(box, tasks=[{"name": "a", "phase": "terminate", "run": ["echo hello"]}, task("b", "terminate", "true")])
+    assert plan(box, "check").says("no program 'echo hello': put a comma").exits(0).stderr.count("warning") == 1
+
+
 def test_what_is_no_plan_file_is_refused(box):
     os.mkfifo(box.dir / "pipe")
     with (box.dir / "huge").open("w") as huge:

@@ -7,7 +7,7 @@ from harness.brokers import REDIS, Redis, journal, redis_server
 from harness.clients import Client, is_refused
 from harness.load import Posters
 from harness.patience import until
-from harness.plans import Server, barrier, lift, outcomes, plan, reached, run, task, unhurried
+from harness.plans import Server, barrier, lift, outcomes, plan, reached, run, task, unhurried, write
 
 host_only = pytest.mark.host_only
 
@@ -186,3 +186,53 @@ def test_caller_that_joins_from_inside_a_service_is_spared(box, web):
     inside = plan(box, "run", cgroup=web.cgroup).says("joined")
     lift(box, "service-unbind")
     assert inside.exits(0).json == first.exits(0).json and not web.is_running()
+
+
+@host_only
+def test_plan_that_is_started_inside_its_service_keeps_its_tasks_outside(box, web):
+    write(box, services=[web.entry(settle=0)], tasks=[barrier("service-stop")], phases=unhurried("service-stop"))
+    agent = plan(box, "run", cgroup=web.cgroup).says("service web: stopped")
+    lift(box, "service-stop")
+    assert outcomes(agent.exits(0).json, "task") == [("service-stop", "done")]
+
+
+@host_only
+def test_time_spent_waiting_for_the_plan_is_not_taken_from_the_timeout(box, web):
+    kept = Client(web.address).get()
+    agent = run(box, services=[web.entry(timeout="4s", on_timeout="abort")], tasks=[barrier("service-requests-done")],
+                phases=unhurried("service-requests-done")).says("service web: drained")
+    Agent(box, "wait", "--cgroup", web.cgroup.path).exits(0)
+    kept.send("/hold")
+    agent.says("still waiting after 5s")
+    lift(box, "service-requests-done")
+    agent.says("phase service-stop").is_held_by("1 request")
+    services.release(box)
+    assert not agent.exits(0).json["timed_out"] and kept.body() == b"done"
+
+
+@host_only
+def test_work_that_prepare_sets_going_is_waited_for(box, web):
+    late = "sleep 2.2; (sleep 0.3; touch busy) >/dev/null 2>&1 &"
+    run(box, services=[web.entry(settle="2s", busy_file="busy", prepare=["sh", "-c", late])]).is_held_by("busy")
+    assert web.is_running()
+
+
+@host_only
+def test_deferred_service_stays_open_for_one_that_has_not_drained(box, db, web):
+    services.hold(box, address=web.address)
+    report = run(box, services=[db.entry(deferred=True), web.entry(timeout="200ms", on_timeout="abort")]).exits(4).json
+    assert outcomes(report, "service")[-1] == ("db", "kept open") and Client(db.address).get()
+
+
+@host_only
+def test_takeover_remembers_what_was_forced_and_does_not_signal_again(box, web):
+    counter = box.shell("trap 'echo signalled' TERM; mkfifo idle; echo; while :; do read x <>idle; done")
+    services.hold(box, address=web.address)
+    first = run(box, "--reason", "why", services=[{"cgroup": box.target.path}, web.entry(timeout="200ms")])
+    first.says("sent SIGTERM to sh")
+    until(lambda: plan(box, "status").exits(0).json["timeline"][-1].get("signalled"), "the signal to be noted")
+    second = plan(box, "run").says("joined")
+    first.process.kill()
+    second.says("an earlier drain has sent SIGTERM")
+    counter.kill()
+    assert second.exits(3).json["reason"] == "why" and counter.stdout.read() == b"signalled\n"

@@ -130,6 +130,7 @@ def test_second_caller_takes_over_from_one_that_is_killed(box):
     second = plan(box, "run").says("joined")
     first.process.kill()
     second.says(f"taking over from {LAST}")
+    until(first.cgroup.is_empty, "its task to be killed")
     lift(box, LAST)
     assert second.exits(0) and ran(box) == ["once"]
 
@@ -160,8 +161,9 @@ def test_a_task_can_ask_for_the_status(box):
 
 
 def test_on_signal_waits_for_sigterm_and_is_not_aborted_by_another(box):
-    agent = run(box, "--on-signal", tasks=[noting("first", FIRST), barrier(LAST)], phases=unhurried(LAST))
-    agent.says("waiting for SIGTERM")
+    agent = run(box, "--on-signal", tasks=[noting("first", FIRST), barrier(LAST)], phases=unhurried(LAST),
+                **{"tasks-dir": "tasks"}).says("waiting for SIGTERM")
+    write(box, "tasks/misspelt.yaml", **noting("never", "terminat"))
     assert not ran(box)
     agent.process.terminate()
     reached(box, LAST)

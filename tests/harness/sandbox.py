@@ -96,6 +96,9 @@ class Cgroup:
     def is_empty(self):
         return "populated 0" in (self.path / "cgroup.events").read_text()
 
+    def cpu_seconds(self):
+        return int((self.path / "cpu.stat").read_text().split()[1]) / 1e6
+
     def adopt(self, pid):
         (self.path / "cgroup.procs").write_text(str(pid))
 

@@ -88,16 +88,16 @@ def nginx_temp_paths(box):
     return "".join(f"{kind}_temp_path {box.dir};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
 
 
-def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None):
+def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None, workers=2):
     """`backend` is the directives for /hold."""
     if not backend:
         start_holding_upstream(box)
         backend = PROXY_TO_UPSTREAM
     (box.dir / "nginx.conf").write_text(f"""
-        daemon off; user root; worker_processes 2; pid {box.dir}/nginx.pid;
+        daemon off; user root; worker_processes {workers}; pid {box.dir}/nginx.pid;
         events {{ worker_connections 4096; }}
         http {{
-            access_log off; sendfile on; keepalive_timeout 600; client_header_timeout 600;
+            access_log off; sendfile on; keepalive_timeout 600; client_header_timeout 600; keepalive_requests 1000000;
             {nginx_temp_paths(box)}
             server {{
                 {"".join(f"listen {address};" for address in listen)}

@@ -182,14 +182,14 @@ TEST(the_worst_case_adds_what_is_in_turn_and_not_what_overlaps)
 		worst_seconds("services: [{pid: 1}, {pid: 2, timeout: 20, kill-after: 1}]", 0),
 		310 + 21);
 	assert_int_equal(worst_seconds("services: [{pid: 1, order: 1}, {pid: 2, order: 1}]", 0),
-			 310);
+			 2 * 300 + 10);
 	assert_int_equal(worst_seconds("services: [{pid: 1, action: suspend, timeout: 7}]", 0), 7);
 	assert_int_equal(worst_seconds("services: [{pid: 1, timeout: 2, prepare: x}]", 0),
-			 5 + 5 + 10);
+			 5 + 2 + 5 + 10);
 	assert_int_equal(worst_seconds("services: [{pid: 1, now: yes, kill-after: 3}]", 0), 3);
 	assert_int_equal(worst_seconds("services: [{pid: 1}, {pid: 2, timeout: infinity}]", 0),
 			 FOREVER);
-	assert_int_equal(worst_seconds(with_tasks, 0), 8 + 10 + 5);
+	assert_int_equal(worst_seconds(with_tasks, 0), 5 + 8 + 10 + 5);
 	assert_int_equal(worst_seconds(with_tasks, 4), 5);
 }
 

@@ -47,7 +47,8 @@ TEST(a_service_overrides_the_defaults_and_takes_those_that_fit_its_action)
 	const struct options *own, *suspended;
 
 	plan_must_parse(&plan,
-			"defaults: {signal: HUP, ignore-port: [1, 2], settle: 3}\nservices:\n"
+			"defaults: {on-timeout: force, gate: hold, signal: HUP, ignore-port: [1, "
+			"2], settle: 3}\nservices:\n"
 			"- {unit: a, action: suspend}\n- {unit: b, ignore-port: 9, settle: 4}");
 	own = &plan.services.items[0].options;
 	suspended = &plan.services.items[1].options;
@@ -90,6 +91,7 @@ TEST(each_mistake_is_named_with_its_line)
 		{ "services:\n- pid: 1\n  action: suspend\n  signal: HUP",
 		  ":4: signal does not go with" },
 		{ "services:\n- {pid: 1, timeout: 1, min-wait: 2}", ":2: --min-wait is longer" },
+		{ "phases:\n  service_stop: {enabled: no}", ":2: did you mean service-stop?" },
 		{ "reverse: maybe", ":1: reverse cannot be 'maybe'" },
 		{ "phases:\n  a: {timeout: 0}", ":2: timeout cannot be '0'" },
 		{ "phases:\n  a:\n    depends-on: [service-stpo]",

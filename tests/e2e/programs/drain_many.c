@@ -30,9 +30,12 @@ int main(int argc, char **argv)
 	err = err ?: observer_open(&observer, OBSERVER_FOLLOWS);
 	for (; !err && running + 1 < argc && running < TARGETS; running++) {
 		err = cgroup_open(&groups[running], argv[running + 1]);
-		session_start(&(struct session_setup){ loop, observer, &groups[running], &options,
-						       clock_now_ns(), on_ended, NULL, NULL, NULL,
-						       false });
+		session_start(&(struct session_setup){ .loop = loop,
+						       .observer = observer,
+						       .group = &groups[running],
+						       .options = &options,
+						       .asked_ns = clock_now_ns(),
+						       .ended = on_ended });
 	}
 	if (err)
 		log_error("%s", failure_text());

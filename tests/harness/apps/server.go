@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 // Command server serves on its first argument, over TLS if there is a second.
-// "inherited" is the listener that systemd passes.
+// "inherited" is the listener that systemd passes. SIGUSR1 calls Server.Shutdown.
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -90,5 +93,14 @@ func main() {
 	if len(os.Args) > 2 {
 		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", nil))
 	}
-	log.Fatal((&http.Server{Addr: os.Args[1], ConnState: keepBooks}).ListenAndServe())
+	server := &http.Server{Addr: os.Args[1], ConnState: keepBooks}
+	go func() {
+		if err := server.ListenAndServe(); err != http.ErrServerClosed {
+			log.Fatal(err)
+		}
+	}()
+	asked := make(chan os.Signal, 1)
+	signal.Notify(asked, syscall.SIGUSR1)
+	<-asked
+	server.Shutdown(context.Background())
 }

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "plan/machine.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/auto.h"
+#include "kernel/systemd.h"
+#include "kernel/target.h"
+
+static bool means_missing(int error)
+{
+	return error == -ENOENT || error == -ESRCH;
+}
+
+int plan_target_open(struct cgroup *group, const struct options *options, bool is_optional)
+{
+	int err = target_resolve(group, options);
+	struct phrase cause = phrase("%s", failure_text());
+
+	if (!means_missing(err))
+		return err ?: target_guard(group, options);
+	/* Any other may be a misspelling, and its service still running. */
+	if (is_optional || (options->unit && !options->under && systemd_knows(options->unit)))
+		return 0;
+	return fail(err, "%s. If it may be missing, write `optional: true`.", cause.text);
+}
+
+static int target_try(struct cgroup *group, const struct options *options, bool is_optional,
+		      struct value at)
+{
+	int err = plan_target_open(group, options, is_optional);
+
+	if (!means_missing(err))
+		return err ? value_refuse(at, "%s", failure_text()) : 0;
+	log_note("warning: %s:%zu: %s", at.document->path, value_line(at), failure_text());
+	return 0;
+}
+
+/* A plan is seldom run, so this is worth knowing early. An earlier task may yet make it. */
+static void program_try(const struct words *command, struct value at)
+{
+	const char *program = command->count ? command->items[0] : NULL;
+	AUTO_FREE char *places = must(strdup(getenv("PATH") ?: "/bin:/usr/bin"));
+	AUTO_CLOSE int directory = open(at.document->directory, O_PATH | O_CLOEXEC);
+
+	if (!program || (strchr(program, '/') && !faccessat(directory, program, X_OK, 0)))
+		return;
+	for (char *rest = places; rest && !strchr(program, '/');) {
+		AUTO_FREE char *path = path_join(strsep(&rest, ":"), program);
+
+		if (!faccessat(directory, path, X_OK, 0))
+			return;
+	}
+	log_note("warning: %s:%zu: there is no program '%.80s'%s", at.document->path,
+		 value_line(at), program,
+		 strchr(program, ' ') ? ": put a comma between two arguments" : "");
+}
+
+static int tasks_check(const struct plan_tasks *tasks)
+{
+	vector_each(task, tasks) {
+		AUTO(cgroup_close) struct cgroup group = {};
+
+		program_try(&task->command, task->at);
+		if (!task->command.count &&
+		    target_try(&group, &task->options, task->is_optional, task->at))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+int plan_check_machine(const struct plan *plan, const struct plan_tasks *more)
+{
+	const struct plan_service *services = plan->services.items;
+	struct cgroup groups[SERVICES_MAX] = {};
+	int err = tasks_check(&plan->tasks) ?: tasks_check(more);
+
+	for (size_t i = 0; i < plan->services.count && !err; i++) {
+		program_try(&services[i].prepare, services[i].at);
+		err = target_try(&groups[i], &services[i].options, services[i].is_optional,
+				 services[i].at);
+		for (size_t j = 0; j < i && groups[i].name && !err; j++)
+			if (groups[j].name && paths_overlap(groups[i].name, groups[j].name))
+				err = value_refuse(
+					services[i].at,
+					"duplicate target: '%s' is %s, which overlaps %s of '%s'",
+					services[i].name, groups[i].name, groups[j].name,
+					services[j].name);
+	}
+	for (size_t i = 0; i < plan->services.count; i++)
+		cgroup_close(&groups[i]);
+	return err;
+}
+
+/* Or a service that we were started in would wait for them, and then signal them. */
+void plan_open_home(struct cgroup *home, const struct plan *plan)
+{
+	if (cgroup_open_by_pid(home, getpid()))
+		return;
+	vector_each(service, &plan->services) {
+		AUTO(cgroup_close) struct cgroup group = {};
+		AUTO_FREE char *above = NULL;
+
+		if (target_resolve(&group, &service->options) ||
+		    !path_below(home->name, group.name))
+			continue;
+		above = path_join(group.path, "..");
+		cgroup_close(home);
+		if (cgroup_open_path(home, above))
+			return;
+	}
+}

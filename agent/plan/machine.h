@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What a plan names, as this machine has it. */
+#pragma once
+
+#include "kernel/cgroup.h"
+#include "plan/plan.h"
+
+/* Opens and guards it. `group` stays closed if it is not running, and need not be. */
+int plan_target_open(struct cgroup *group, const struct options *options, bool is_optional);
+
+/* Refuses targets that are too broad, are ambiguous or overlap. Warns of what is missing. */
+int plan_check_machine(const struct plan *plan, const struct plan_tasks *more);
+
+/* Where its commands are to run: our cgroup, or the nearest that is outside its services. */
+void plan_open_home(struct cgroup *home, const struct plan *plan);
