@@ -14,19 +14,39 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 #define SECOND_NS 1000000000ULL
 #define DAY_SECONDS 86400
 
-/* False if it has no payload. Only this looks at the headers, which keeps the stack small. */
-static __noinline bool passage_read(struct __sk_buff *skb, const struct tcp_sock *tp,
-				    struct passage *passage)
+/* Not inlined, to keep the stack small. */
+static __noinline bool passage_locate_slowly(struct __sk_buff *skb, struct passage *passage)
 {
-	bool got_fin = tcp_got_fin(((const struct sock_common *)tp)->skc_state);
 	struct segment segment;
 
-	if (!segment_parse(skb, 0, &segment) || !segment.payload_bytes)
+	if (!segment_parse(skb, 0, &segment))
 		return false;
 	passage->offset = skb->len - segment.payload_bytes;
-	passage->bytes = segment.payload_bytes;
 	passage->seq = segment.seq;
 	passage->ack = segment.ack;
+	return true;
+}
+
+/* False if it has no payload. Nearly every packet has its headers at hand, and no IP option. */
+static __always_inline bool passage_locate(struct __sk_buff *skb, struct passage *passage)
+{
+	const struct tcphdr *tcp = segment_plain_header(skb, &passage->offset);
+
+	if (tcp) {
+		passage->offset += tcp->doff * 4;
+		passage->seq = bpf_ntohl(tcp->seq);
+		passage->ack = bpf_ntohl(tcp->ack_seq);
+	} else if (!passage_locate_slowly(skb, passage)) {
+		return false;
+	}
+	passage->bytes = skb->len - passage->offset;
+	return skb->len > passage->offset;
+}
+
+static __always_inline void passage_read(const struct tcp_sock *tp, struct passage *passage)
+{
+	bool got_fin = tcp_got_fin(((const struct sock_common *)tp)->skc_state);
+
 	passage->acked_bytes = tp->bytes_acked;
 	passage->received_bytes = tp->bytes_received - got_fin;
 	passage->rcv_nxt = tp->rcv_nxt - got_fin;
@@ -34,15 +54,12 @@ static __noinline bool passage_read(struct __sk_buff *skb, const struct tcp_sock
 	passage->snd_una = tp->snd_una;
 	passage->snd_nxt = tp->snd_nxt;
 	passage->now_ns = bpf_ktime_get_coarse_ns();
-	return true;
 }
 
 static __noinline enum treatment sock_treatment(struct tcp_sock *tp, const struct rules *rules)
 {
 	struct endpoint local, peer;
 
-	if (!rules->port_count && !rules->peer_count)
-		return TREAT_AUTO;
 	sock_endpoints((struct sock_common *)tp, &local, &peer);
 	return rules_treat(rules, local.port, &peer);
 }
@@ -57,7 +74,8 @@ static __always_inline struct talk *talk_get(struct tcp_sock *tp, enum treatment
 }
 
 /* False for a retransmission, which answers nothing. */
-static bool conn_note_speech(struct conn *conn, const struct passage *passage, __u32 segs_out)
+static __always_inline bool conn_note_speech(struct conn *conn, const struct passage *passage,
+					     __u32 segs_out)
 {
 	if (seq_distance(passage->snd_nxt, passage->seq + passage->bytes) <= 0) {
 		if (conn->segs_seen)
@@ -84,26 +102,12 @@ static void conn_note_weight(struct conn *conn, enum weight weight, __u64 now_ns
 		conn->worked_ns = now_ns;
 }
 
-static void conn_note_replies(struct conn *conn, __u32 replies)
-{
-	struct tally *tally = bpf_map_lookup_elem(&tallies, &conn->target);
-
-	conn->busy_since_ns = 0;
-	conn->replied = true;
-	if (tally)
-		__sync_fetch_and_add(&tally->replies, replies);
-}
-
 /* If these go on, the agent suggests --protocol request-reply. */
-static void conn_note_repeat(const struct conn *conn, __u32 port)
+static void tally_note_repeat(struct tally *tally, const struct conn *conn, __u32 port)
 {
-	struct tally *tally = bpf_map_lookup_elem(&tallies, &conn->target);
-
-	if (tally) {
-		tally->repeats++;
-		tally->repeated_ns = conn->spoke_ns;
-		tally->repeating_port = port;
-	}
+	tally->repeats++;
+	tally->repeated_ns = conn->spoke_ns;
+	tally->repeating_port = port;
 }
 
 /* All that is looked up for a segment. */
@@ -123,8 +127,9 @@ static __always_inline bool context_fill(struct context *context, struct tcp_soc
 	context->rules = target_rules(context->conn->target);
 	if (!context->orders || !context->rules)
 		return false;
-	context->treatment =
-		context->conn->ignored ? TREAT_IGNORE : sock_treatment(tp, context->rules);
+	context->treatment = context->conn->ignored ? TREAT_IGNORE : TREAT_AUTO;
+	if (!context->conn->ignored && (context->rules->port_count || context->rules->peer_count))
+		context->treatment = sock_treatment(tp, context->rules);
 	context->talk = talk_get(tp, context->treatment);
 	passage->takes_turns = context->treatment == TREAT_REQUEST_REPLY;
 	passage->announces = context->orders->announces;
@@ -137,6 +142,7 @@ static __always_inline void service_speaks(struct __sk_buff *skb, const struct c
 	enum weight weight = WEIGHT_UNKNOWN;
 	struct conn *conn = context->conn;
 	struct talk *talk = context->talk;
+	struct tally *tally;
 	__u32 replies = 0;
 
 	if (passage->announces)
@@ -154,16 +160,18 @@ static __always_inline void service_speaks(struct __sk_buff *skb, const struct c
 		return;
 
 	conn->work_bytes = passage_written(passage, passage->seq + passage->bytes);
-	target_mark_active(conn->target, passage->now_ns);
+	tally = target_mark_active(conn->target, passage->now_ns);
 	if (weight == WEIGHT_UNKNOWN && passage->owed)
 		replies = replies ?: 1;
-	if (!replies)
+	if (!replies || !tally)
 		return;
 	if (conn->replied && context->orders->draining && context->treatment == TREAT_AUTO &&
 	    !is_http2_control_size(context->asked_bytes) &&
 	    !(talk && talk->protocol == PROTOCOL_HTTP2))
-		conn_note_repeat(conn, port);
-	conn_note_replies(conn, replies);
+		tally_note_repeat(tally, conn, port);
+	conn->busy_since_ns = 0;
+	conn->replied = true;
+	__sync_fetch_and_add(&tally->replies, replies);
 }
 
 static __always_inline void client_speaks(struct __sk_buff *skb, const struct context *context,
@@ -189,10 +197,11 @@ static __always_inline int packet_follow(struct __sk_buff *skb)
 	if (sk->state == BPF_TCP_LISTEN)
 		return from_client && seal_bars_connection(skb, sk) ? PACKET_DROP : PACKET_PASS;
 
-	context.conn = conn_find(sk);
+	context.conn = passage_locate(skb, &passage) ? conn_find(sk) : NULL;
 	tp = context.conn ? bpf_skc_to_tcp_sock(sk) : NULL;
-	if (!tp || !passage_read(skb, tp, &passage))
+	if (!tp)
 		return PACKET_PASS;
+	passage_read(tp, &passage);
 	passage.owed = passage.received_bytes > context.conn->answered_bytes;
 	context.asked_bytes = passage.received_bytes - context.conn->answered_bytes;
 	if (!from_client && !conn_note_speech(context.conn, &passage, tp->data_segs_out))

@@ -90,6 +90,27 @@ static __always_inline bool segment_parse(struct __sk_buff *skb, __u32 start,
 	return true;
 }
 
+/* At a cgroup hook, and with no helper. NULL if it takes segment_parse(). */
+static __always_inline const struct tcphdr *segment_plain_header(struct __sk_buff *skb,
+								 __u32 *offset)
+{
+	const void *start = (void *)(long)skb->data, *end = (void *)(long)skb->data_end;
+	const struct ipv6hdr *v6 = start;
+	const struct iphdr *v4 = start;
+
+	*offset = sizeof(*v4);
+	if (start + sizeof(*v4) + sizeof(struct tcphdr) > end)
+		return NULL;
+	if (v4->version == 4 && v4->ihl == sizeof(*v4) / 4 && v4->protocol == IPPROTO_TCP &&
+	    !(v4->frag_off & bpf_htons(IPV4_FRAGMENT_OFFSET)))
+		return start + sizeof(*v4);
+	*offset = sizeof(*v6);
+	if (start + sizeof(*v6) + sizeof(struct tcphdr) > end || v6->version != 6 ||
+	    v6->nexthdr != IPPROTO_TCP)
+		return NULL;
+	return start + sizeof(*v6);
+}
+
 static __always_inline struct bpf_sock *packet_sock(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = skb->sk;

@@ -62,13 +62,14 @@ static __always_inline struct orders *target_orders(__u64 target)
 	return bpf_map_lookup_elem(&targets, &target);
 }
 
-static __always_inline void target_mark_active(__u64 target, __u64 when_ns)
+static __always_inline struct tally *target_mark_active(__u64 target, __u64 when_ns)
 {
 	struct tally *tally = bpf_map_lookup_elem(&tallies, &target);
 
 	/* With a coarse clock this dirties the shared line once a tick, not once a packet. */
 	if (tally && tally->active_ns < when_ns)
 		tally->active_ns = when_ns;
+	return tally;
 }
 
 static __always_inline void sock_endpoints(struct sock_common *skc, struct endpoint *local,

@@ -36,6 +36,7 @@ struct drain {
 	uint64_t goaway_gap_ns;
 	unsigned int freezes_failed; /* in a row */
 	bool has_caller_inside;
+	bool has_kept_waiting; /* at its latest look, on its present course */
 	bool leak_told;
 	bool warnings_told[WARNINGS];
 	bool has_met_broker;

@@ -94,6 +94,7 @@ int waiting_begin(struct drain *drain, const struct options *options, uint64_t a
 	int err = watch_configure(drain->watch, options, asked_ns) ?: consuming_begin(drain);
 
 	drain->look_since_ns = asked_ns;
+	drain->has_kept_waiting = false;
 	if (!err && !drain->report.options)
 		err = look(drain);
 	drain->report.holds_for_systemd = stop_is_of_activated_unit(drain, options);
@@ -148,6 +149,7 @@ static void end_exited(struct drain *drain)
 
 static void keep_waiting(struct drain *drain)
 {
+	drain->has_kept_waiting = true;
 	drain->report.phase = PHASE_WAITING;
 	barriers_set(drain, drain->report.options, false);
 	timer_set(drain->step,
@@ -227,6 +229,16 @@ static void warnings_tell(struct drain *drain)
 	}
 }
 
+/* Consumers, GOAWAYs and a drain that has just changed course all need their looks on time. */
+static bool look_can_wait(struct drain *drain)
+{
+	const struct watch *watch = drain->watch;
+
+	return drain->has_kept_waiting && !drain->intake && !watch->boundaries.count &&
+	       judge_spares_look(&drain->judge, &drain->report.seen, watch->cost_ns,
+				 watch_count_replies(watch), clock_now_ns());
+}
+
 void waiting_step(struct drain *drain)
 {
 	if (service_has_exited(drain)) {
@@ -238,6 +250,12 @@ void waiting_step(struct drain *drain)
 		return;
 	}
 
+	if (look_can_wait(drain)) {
+		timer_set(drain->step, judge_next_look_ns(&drain->judge, clock_now_ns(), 0));
+		return;
+	}
+
+	drain->has_kept_waiting = false;
 	/* A look that fails is incomplete, and so holds the drain until the timeout. */
 	look(drain);
 	farewell_step(drain);

@@ -187,6 +187,15 @@ static void tally_read(struct watch *watch)
 		seen->incomplete = "some of its processes are outside our PID namespace";
 }
 
+uint64_t watch_count_replies(const struct watch *watch)
+{
+	struct tally tally = { .replies = watch->seen.replies };
+
+	bpf_map_lookup_elem(bpf_map__fd(watch->observer->bpf->maps.tallies), &watch->group->id,
+			    &tally);
+	return tally.replies;
+}
+
 static int census_take(struct observer *observer)
 {
 	AUTO(census_release) struct census census = { .observer = observer };

@@ -77,5 +77,8 @@ int watch_note_writes(struct watch *watch, bool wanted);
 /* Lets go of those that it has left. Not for a drain, which waits for closed sockets too. */
 void watch_forget_namespaces(struct watch *watch);
 
+/* What `seen.replies` would be now. It takes no look. */
+uint64_t watch_count_replies(const struct watch *watch);
+
 /* Makes `seen` a look that began at or after `since_ns`. On failure it is marked incomplete. */
 int watch_look(struct watch *watch, uint64_t since_ns);

@@ -10,6 +10,10 @@
 #define LOOKS_PER_SETTLE 5
 /* Looking may take this share of a core at most, however short the settle time. */
 #define LOOK_DUTY_DIVISOR 4
+/* A costly look waits until it takes a thirtieth, less a moment that cheap ones never reach. */
+#define LOOK_THRIFT_DIVISOR 30
+#define LOOK_THRIFT_FROM_NS (150 * MS_NS)
+#define LOOK_THRIFT_MAX_NS (2 * SECOND_NS)
 /* The next gap may be twice the longest so far, but is not taken to be this much longer. */
 #define GAP_MARGIN_MAX_NS (5 * SECOND_NS)
 #define KILL_AFTER_MIN_NS (10 * SECOND_NS)
@@ -83,6 +87,24 @@ uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t
 {
 	return MIN(now_ns + judge_look_gap_ns(judge, cost_ns),
 		   MIN(judge_drained_ns(judge), judge->deadline_ns));
+}
+
+bool judge_spares_look(struct judge *judge, const struct snapshot *seen, uint64_t cost_ns,
+		       uint64_t replies, uint64_t now_ns)
+{
+	uint64_t rest_ns = time_until(cost_ns * LOOK_THRIFT_DIVISOR, LOOK_THRIFT_FROM_NS);
+	uint64_t owed = snapshot_replies_owed(seen);
+
+	if (now_ns >= seen->taken_ns + MIN(rest_ns, LOOK_THRIFT_MAX_NS) ||
+	    now_ns >= MIN(judge_drained_ns(judge), judge->deadline_ns))
+		return false;
+	/* It may be done. Traffic that goes on must not bring every look forward, so it has to
+	 * halve. */
+	if (!owed || replies - seen->replies < owed ||
+	    (judge->hurried_owed && owed > judge->hurried_owed / 2))
+		return true;
+	judge->hurried_owed = owed;
+	return false;
 }
 
 uint64_t judge_kill_ns(const struct judge *judge, const struct options *options, uint64_t now_ns)

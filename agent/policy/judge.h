@@ -16,6 +16,7 @@ struct judge {
 	bool was_serving;
 	uint64_t arrived_ns; /* the latest sign of a request, or else the first look */
 	uint64_t longest_gap_ns; /* before one */
+	uint64_t hurried_owed; /* what was owed when a look was last brought forward */
 	uint64_t quiet_since_ns; /* FOREVER while it is busy */
 };
 
@@ -30,6 +31,11 @@ uint64_t judge_settle_ns(const struct judge *judge);
 /* `cost_ns` is what the latest look took. */
 uint64_t judge_look_gap_ns(const struct judge *judge, uint64_t cost_ns);
 uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t cost_ns);
+
+/* Whether a look that is due can wait, as it is costly and `replies` says that little has changed.
+ */
+bool judge_spares_look(struct judge *judge, const struct snapshot *seen, uint64_t cost_ns,
+		       uint64_t replies, uint64_t now_ns);
 
 /* The moment for SIGKILL, if the stop signal is sent now. */
 uint64_t judge_kill_ns(const struct judge *judge, const struct options *options, uint64_t now_ns);

@@ -102,12 +102,13 @@ uint32_t snapshot_unlisted(const struct snapshot *seen)
 	return inflight > listed ? inflight - listed : 0;
 }
 
-static uint64_t replies_owed(const struct snapshot *seen)
+uint64_t snapshot_replies_owed(const struct snapshot *seen)
 {
 	return (uint64_t)seen->counts.work[WORK_REQUEST] + seen->counts.work[WORK_QUEUED];
 }
 
 bool snapshot_lost_requests(const struct snapshot *before, const struct snapshot *after)
 {
-	return replies_owed(before) > after->replies - before->replies + replies_owed(after);
+	return snapshot_replies_owed(before) >
+	       after->replies - before->replies + snapshot_replies_owed(after);
 }

@@ -48,5 +48,6 @@ uint32_t snapshot_unverified(const struct snapshot *seen);
 /* In flight, but past the end of `blockers`. */
 uint32_t snapshot_unlisted(const struct snapshot *seen);
 
+uint64_t snapshot_replies_owed(const struct snapshot *seen);
 /* Whether requests that were waiting at one look had gone by a later one, with no reply. */
 bool snapshot_lost_requests(const struct snapshot *before, const struct snapshot *after);

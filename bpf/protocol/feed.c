@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Walks a segment, and shows a follower the bytes that it has to see. */
+#include "octets.h"
 #include "talk.h"
 
 #define WINDOW_BYTES 64
-#define EACH_BYTE(value) (0x0101010101010101ULL * (value))
 
 /* A copy of the packet around the byte that is next. */
 struct cursor {
@@ -11,6 +11,7 @@ struct cursor {
 	__u32 window_seq;
 	__u32 window_bytes;
 	bool from_client;
+	bool is_for_a_line;
 	bool worked;
 };
 
@@ -21,30 +22,6 @@ struct feed {
 	const struct rules *rules;
 	struct cursor cursor;
 };
-
-static void side_skip(struct side *side, __u32 most)
-{
-	__u32 bytes = side->skip_bytes < most ? side->skip_bytes : most;
-
-	side->skip_bytes -= bytes;
-	side->next_seq += bytes;
-}
-
-/* How many of eight bytes come before the first LF. */
-static __u32 bytes_before_newline(const __u8 *bytes)
-{
-	__u64 word = 0, marks;
-
-	for (int i = 0; i < 8; i++)
-		word |= (__u64)bytes[i] << 8 * i;
-	/* Each LF becomes 0, and the first 0 is the first byte to borrow. */
-	word ^= EACH_BYTE('\n');
-	marks = (word - EACH_BYTE(0x01)) & ~word & EACH_BYTE(0x80);
-	if (!marks)
-		return 8;
-	/* A 1 in each byte below the lowest mark, summed into the top byte. */
-	return ((((marks & -marks) >> 7) - 1) & EACH_BYTE(0x01)) * EACH_BYTE(0x01) >> 56;
-}
 
 static __always_inline __u32 follower_read(struct talk *talk, enum protocol protocol,
 					   const struct passage *passage, const struct rules *rules,
@@ -69,7 +46,7 @@ STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passa
 	if (!talk || !passage || !rules || !cursor)
 		return false;
 	side = cursor->from_client ? &talk->in : &talk->out;
-	left = seq_distance(side->next_seq, passage->seq + passage->bytes);
+	left = passage_left(passage, side);
 	protocol = *(volatile __u32 *)&talk->protocol;
 	if (left <= 0 || !protocol_has_follower(protocol))
 		return false;
@@ -90,7 +67,7 @@ STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passa
 	at = bytes_within(at, WINDOW_BYTES);
 
 	if (side->skips_line && cursor->window[at] != '\n') {
-		bytes = bytes_before_newline(cursor->window + at);
+		bytes = octet_first(octet_matches(octet_at(cursor->window + at), '\n'));
 		side->next_seq += bytes_within(bytes, cursor->window_bytes - at);
 		return true;
 	}
@@ -100,7 +77,7 @@ STANDALONE int feed_step(packet_t *packet, struct talk *talk, const struct passa
 	cursor->worked |= side->works;
 	if (next != protocol)
 		talk_turn(talk, protocol, next, cursor->from_client);
-	return true;
+	return !cursor->is_for_a_line || cursor->window[at] != '\n';
 }
 
 static long feed_repeat(__u64 index, void *context)
@@ -111,10 +88,15 @@ static long feed_repeat(__u64 index, void *context)
 	return !feed_step(feed->packet, feed->talk, feed->passage, feed->rules, &feed->cursor);
 }
 
-__noinline int talk_feed(packet_t *packet, struct talk *talk, const struct passage *passage,
-			 const struct rules *rules, bool from_client)
+__noinline int feed_bytes(packet_t *packet, struct talk *talk, const struct passage *passage,
+			  const struct rules *rules, __u32 how)
 {
-	struct feed feed = { packet, talk, passage, rules, { .from_client = from_client } };
+	struct feed feed = { packet,
+			     talk,
+			     passage,
+			     rules,
+			     { .from_client = how & FEED_FROM_CLIENT,
+			       .is_for_a_line = how & FEED_ONE_LINE } };
 
 	if (!talk || !passage || !rules)
 		return false;

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "talk.h"
-
-/* The rest of a body that ends with its connection. */
-#define UNTIL_CLOSE (1ULL << 62)
+#include "http1_private.h"
 
 static bool is_version_1(const struct word *word)
 {
@@ -36,20 +33,6 @@ static void line_keep_path(struct request_line *line, __u8 byte, bool is_first)
 	if (byte == ' ' || byte == '?' || byte == '#' || byte == ';' || (is_first && byte != '/'))
 		line->bytes = sizeof(line->text);
 	line_keep(line, byte);
-}
-
-static void request_begin(struct talk *talk, const struct passage *passage)
-{
-	struct http1 *http = &talk->http1;
-
-	if (http->asked != http->answered || http1_is_responding(talk))
-		http->pipelines = true;
-	else if (http->answered && passage->ack == talk->out.next_seq)
-		http->in_step = true;
-	http->request = (struct message){ .phase = PHASE_FIRST_WORD };
-	http->request_traits = 0;
-	http->line = (struct request_line){};
-	talk->in.works = false;
 }
 
 static void request_sift(struct http1 *http, const struct sieve *sieve, __u8 byte)
@@ -107,22 +90,6 @@ static enum protocol version_read(struct http1 *http, __u8 byte)
 	return PROTOCOL_HTTP1;
 }
 
-static enum protocol request_head_end(struct talk *talk)
-{
-	struct http1 *http = &talk->http1;
-
-	if (http->asked - http->answered >= HTTP1_PIPELINE_MAX ||
-	    http->request.is_coded != http->request.is_chunked)
-		return PROTOCOL_UNKNOWN;
-	talk->in.works = !(http->request_traits & TRAIT_IGNORED);
-	http->head_end_seq = talk->in.next_seq + 1;
-	http->traits[http->asked % HTTP1_PIPELINE_MAX] = http->request_traits;
-	http->asked_work += talk->in.works;
-	http->asked++;
-	message_begin_body(&http->request, &talk->in);
-	return PROTOCOL_HTTP1;
-}
-
 static enum protocol request_rest_read(struct talk *talk, const struct rules *rules, __u8 byte)
 {
 	struct http1 *http = &talk->http1;
@@ -167,7 +134,7 @@ __noinline int http1_hear(struct talk *talk, const struct passage *passage,
 	}
 }
 
-static enum protocol response_begin(struct talk *talk, __u8 byte)
+static enum protocol response_first_read(struct talk *talk, __u8 byte)
 {
 	struct http1 *http = &talk->http1;
 
@@ -175,11 +142,8 @@ static enum protocol response_begin(struct talk *talk, __u8 byte)
 		return PROTOCOL_HTTP1;
 	if (byte != 'H' || http->asked == http->answered)
 		return PROTOCOL_UNKNOWN;
-	http->response = (struct message){ .phase = PHASE_FIRST_WORD };
+	response_begin(talk);
 	word_add(&http->response.word, byte);
-	http->response_traits = http->traits[http->answered % HTTP1_PIPELINE_MAX];
-	http->status = 0;
-	talk->out.works = !(http->response_traits & TRAIT_IGNORED);
 	return PROTOCOL_HTTP1;
 }
 
@@ -214,32 +178,6 @@ static enum protocol status_read(struct talk *talk, __u8 byte)
 	return PROTOCOL_HTTP1;
 }
 
-static enum protocol response_head_end(struct talk *talk)
-{
-	struct http1 *http = &talk->http1;
-	__u8 traits = http->response_traits;
-	__u16 status = http->status;
-
-	http->response.phase = PHASE_BETWEEN;
-	if (status < 200 && status != 101)
-		return PROTOCOL_HTTP1;
-	if (status == 101 && http->response.offers_h2c)
-		return PROTOCOL_HTTP2;
-
-	talk->strayed = false;
-	talk->heads++;
-	talk->replies += talk->out.works;
-	if (status == 101 || (traits & TRAIT_CONNECT && status < 300))
-		return PROTOCOL_STREAM;
-	if (!(traits & TRAIT_HEAD) && status != 204 && status != 304 &&
-	    !message_begin_body(&http->response, &talk->out))
-		talk->out.skip_bytes = UNTIL_CLOSE;
-	http->body_seq = talk->out.next_seq + 1;
-	http->answered_work += talk->out.works;
-	http->answered++;
-	return PROTOCOL_HTTP1;
-}
-
 static enum protocol response_rest_read(struct talk *talk, __u8 byte)
 {
 	switch (message_read(&talk->http1.response, &talk->out, byte)) {
@@ -261,7 +199,7 @@ __noinline int http1_say(struct talk *talk, __u8 byte)
 
 	switch (talk->http1.response.phase) {
 	case PHASE_BETWEEN:
-		return response_begin(talk, byte);
+		return response_first_read(talk, byte);
 	case PHASE_FIRST_WORD:
 		return response_version_read(&talk->http1, byte);
 	case PHASE_SECOND_WORD:

@@ -37,11 +37,6 @@ static enum message_event name_read(struct message *message, struct side *side, 
 	return MESSAGE_GOES_ON;
 }
 
-static __u32 two_digits(const char *text)
-{
-	return (text[0] & 0xf) * 10 + (text[1] & 0xf);
-}
-
 /* False if the message contradicts itself. */
 static bool token_end(struct message *message)
 {
@@ -65,11 +60,12 @@ static bool token_end(struct message *message)
 		break;
 	case FIELD_DATE:
 		if (text[2] == ':')
-			message->date_second = two_digits(text) * 3600 + two_digits(text + 3) * 60 +
-					       two_digits(text + 6);
+			message->date_second = second_of_day(text);
 		break;
 	case FIELD_TYPE:
 		message->is_event_stream |= word_is(token, "text/event-stream");
+		/* The rest are its parameters. */
+		message->field = FIELD_OTHER;
 		break;
 	case FIELD_UPGRADE:
 		message->offers_h2c = word_is(token, "h2c");
@@ -78,17 +74,6 @@ static bool token_end(struct message *message)
 		break;
 	}
 	return true;
-}
-
-static void line_end(struct message *message)
-{
-	if (message->says_keep_alive)
-		message->keep_alive = message->line;
-	else if (message->field == FIELD_DATE)
-		message->date = message->line;
-	message->says_keep_alive = false;
-	message->field = FIELD_OTHER;
-	message->phase = PHASE_NAME;
 }
 
 static enum message_event value_read(struct message *message, __u8 byte)
@@ -107,7 +92,7 @@ static enum message_event value_read(struct message *message, __u8 byte)
 	}
 
 	if (byte == '\n')
-		line_end(message);
+		message_end_line(message);
 	else
 		message->line.bytes++;
 	return MESSAGE_GOES_ON;

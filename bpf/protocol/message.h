@@ -70,6 +70,28 @@ static inline void message_enter(struct message *message, enum message_phase pha
 	message->number = 0;
 }
 
+static inline void message_end_line(struct message *message)
+{
+	if (message->says_keep_alive)
+		message->keep_alive = message->line;
+	else if (message->field == FIELD_DATE)
+		message->date = message->line;
+	message->line = (struct line){};
+	message->says_keep_alive = false;
+	message->field = FIELD_OTHER;
+	message->phase = PHASE_NAME;
+}
+
+/* "12:00:00" */
+static __always_inline __u32 second_of_day(const char *text)
+{
+	__u32 seconds = 0;
+
+	for (int at = 0; at < 9; at += 3)
+		seconds = seconds * 60 + (text[at] & 0xf) * 10 + (text[at + 1] & 0xf);
+	return seconds;
+}
+
 /* After the head. False if the head does not say where the body ends. */
 static inline bool message_begin_body(struct message *message, struct side *side)
 {

@@ -27,6 +27,14 @@ struct side {
 	bool works; /* the message, frame or record under way is work */
 };
 
+static inline void side_skip(struct side *side, __u32 most)
+{
+	__u32 bytes = side->skip_bytes < most ? side->skip_bytes : most;
+
+	side->skip_bytes -= bytes;
+	side->next_seq += bytes;
+}
+
 /* A segment with a payload, and what TCP knows as it passes. */
 struct passage {
 	__u64 acked_bytes;
@@ -45,6 +53,12 @@ struct passage {
 	bool takes_turns; /* by --protocol request-reply */
 	bool announces;
 };
+
+/* How much of the segment is still to be read. */
+static inline __s32 passage_left(const struct passage *passage, const struct side *side)
+{
+	return seq_distance(side->next_seq, passage->seq + passage->bytes);
+}
 
 /* How much the service had written before `seq`. Unlike `seq`, this never wraps. */
 static inline __u64 passage_written(const struct passage *passage, __u32 seq)

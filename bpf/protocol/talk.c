@@ -4,6 +4,7 @@
 
 #define RUNNING_IN 1
 #define RUNNING_OUT 2
+#define ODD_LINES_MAX 4
 #define STREAM_SIGNS_ENOUGH 2
 
 __noinline int talk_begin(struct talk *talk, __u8 protocol)
@@ -150,25 +151,26 @@ static bool talk_is_refuted(struct talk *talk, enum likeness like)
 	return false;
 }
 
+static __always_inline bool talk_is_open_to_question(const struct talk *talk, bool from_client)
+{
+	if (talk->protocol == PROTOCOL_HTTP1)
+		return from_client && http1_is_adrift(talk);
+	return talk->protocol == PROTOCOL_UNKNOWN ||
+	       (talk->protocol == PROTOCOL_STREAM && talk->stream_signs);
+}
+
 /* For a segment that comes next in its direction, while the other one is at rest. */
 STANDALONE int talk_reconsider(packet_t *packet, struct talk *talk, const struct passage *passage,
 			       bool from_client)
 {
 	enum likeness like;
-	bool is_doubted;
 
 	if (!talk || !passage)
 		return 0;
-	is_doubted = talk->protocol == PROTOCOL_HTTP1 ?
-			     from_client && http1_is_adrift(talk) :
-			     talk->protocol == PROTOCOL_STREAM && talk->stream_signs;
-	if (!is_doubted && talk->protocol != PROTOCOL_UNKNOWN)
-		return 0;
-
 	like = sniff(packet, passage, from_client);
 	if (passage->takes_turns && !likeness_takes_turns(like))
 		like = LIKE_NOTHING;
-	if (is_doubted && !talk_is_refuted(talk, like))
+	if (talk->protocol != PROTOCOL_UNKNOWN && !talk_is_refuted(talk, like))
 		return 0;
 	talk->protocol = PROTOCOL_UNKNOWN;
 	if (from_client)
@@ -197,6 +199,28 @@ static enum weight talk_weigh(packet_t *packet, const struct talk *talk,
 	return worked ? WEIGHT_WORK : WEIGHT_NONE;
 }
 
+static __always_inline bool talk_feed(packet_t *packet, struct talk *talk,
+				      const struct passage *passage, const struct rules *rules,
+				      bool from_client)
+{
+	struct side *side = from_client ? &talk->in : &talk->out;
+	__s32 left = passage_left(passage, side);
+	int worked = 0;
+
+	if (left > 0 && side->skip_bytes >= (__u32)left) {
+		side_skip(side, left);
+		return side->works;
+	}
+	for (int odd_lines = 0; odd_lines < ODD_LINES_MAX && talk->protocol == PROTOCOL_HTTP1;
+	     odd_lines++) {
+		worked |= http1_skim(packet, talk, passage, rules, from_client);
+		if (passage_left(passage, side) <= 0)
+			return worked;
+		worked |= feed_bytes(packet, talk, passage, rules, from_client | FEED_ONE_LINE);
+	}
+	return worked | feed_bytes(packet, talk, passage, rules, from_client);
+}
+
 __noinline int talk_hear(packet_t *packet, struct talk *talk, const struct passage *passage,
 			 const struct rules *rules)
 {
@@ -213,7 +237,7 @@ __noinline int talk_hear(packet_t *packet, struct talk *talk, const struct passa
 
 	if (protocol_has_follower(talk->protocol) && side_has_missed(&talk->in, passage->rcv_nxt))
 		talk_lose(talk);
-	if (!running && passage->seq == passage->rcv_nxt)
+	if (!running && passage->seq == passage->rcv_nxt && talk_is_open_to_question(talk, true))
 		talk_reconsider(packet, talk, passage, true);
 	/* One that comes early is lost to us only if TCP goes on to accept it. */
 	if (protocol_has_follower(talk->protocol) && !side_has_missed(&talk->in, passage->seq))
@@ -239,7 +263,7 @@ __noinline int talk_say(packet_t *packet, struct talk *talk, const struct passag
 	    (side_has_missed(&talk->out, passage->seq) ||
 	     (!running && side_has_missed(&talk->in, passage->rcv_nxt))))
 		talk_lose(talk);
-	if (!running && passage->seq == passage->snd_nxt)
+	if (!running && passage->seq == passage->snd_nxt && talk_is_open_to_question(talk, false))
 		talk_reconsider(packet, talk, passage, false);
 	if (protocol_has_follower(talk->protocol)) {
 		__u32 fresh_seq = talk->out.next_seq, heads = talk->heads;

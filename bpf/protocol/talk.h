@@ -56,9 +56,14 @@ int talk_say(packet_t *packet, struct talk *talk, const struct passage *passage,
 /* False if only who spoke last can tell. `heard_seq` and `said_seq` are how far TCP has got. */
 int talk_debt(const struct talk *talk, __u32 heard_seq, __u32 said_seq, struct debt *debt);
 
-/* Passes the new part of a segment to the follower. True if some of it was work. */
-int talk_feed(packet_t *packet, struct talk *talk, const struct passage *passage,
-	      const struct rules *rules, bool from_client);
+enum { FEED_FROM_CLIENT = 1, FEED_ONE_LINE = 2 };
+
+/* Both go on with the new part of a segment, and are true if some of what they read was work. */
+int feed_bytes(packet_t *packet, struct talk *talk, const struct passage *passage,
+	       const struct rules *rules, __u32 how);
+/* A line of an HTTP/1 head at a time, up to the first that is out of the ordinary. */
+int http1_skim(packet_t *packet, struct talk *talk, const struct passage *passage,
+	       const struct rules *rules, bool from_client);
 
 /* Starts a follower, where both sides now stand. */
 int talk_begin(struct talk *talk, __u8 protocol);

@@ -1,17 +1,16 @@
 """What being watched costs a saturated nginx, and its neighbours. See docs/figures.md."""
 import contextlib
 import os
-import random
-import re
+import signal
 import statistics
 import subprocess
 import sys
 import time
 
 from bench.table import ROUNDS, quartiles, start_report
-from harness import services
+from harness import bpf, services
 from harness.agent import BUILD, EBBTIDE
-from harness.clients import LOCAL, PORT
+from harness.clients import LOCAL, PORT, Client
 from harness.sandbox import Sandbox
 
 FRONT, NEIGHBOUR = ("127.0.0.1", PORT + 1), ("127.0.0.1", PORT + 2)
@@ -19,7 +18,8 @@ FRONT, NEIGHBOUR = ("127.0.0.1", PORT + 1), ("127.0.0.1", PORT + 2)
 LOADS = {"keep-alive": ([], "/", 1.05), "a connection per request": (["-H", "Connection: close"], "/", 1.08),
          "1 MB bodies": ([], "/large", 1.03)}
 NEIGHBOUR_TARGET = 1.01
-ONLY = os.environ.get("ONLY", "")
+WINDOW_SECONDS, WARM_UP_SECONDS = 0.15, 0.05
+MANY, FEW = 3 * ROUNDS, max(ROUNDS // 4, 2)
 
 
 @contextlib.contextmanager
@@ -32,58 +32,68 @@ def beside(box, command, is_ready=lambda process: process.stdout.readline()):
     process.communicate()
 
 
-@contextlib.contextmanager
-def unwatched(box):
-    yield LOCAL
-
-
-@contextlib.contextmanager
 def ebbtide(box):
-    with beside(box, [EBBTIDE, "top", "--cgroup", box.target.path]):
-        yield LOCAL
+    return beside(box, [EBBTIDE, "top", "--cgroup", box.target.path])
 
 
-@contextlib.contextmanager
+def empty_hooks(box):
+    """What the kernel takes to call a program for each packet."""
+    return bpf.bystander(box.target, bpf.ALLOW_MULTI)
+
+
 def haproxy(box):
-    with beside(box, services.haproxy_in_front(box, FRONT, LOCAL), lambda each: services.await_listener(each, FRONT)):
-        yield FRONT
+    command = services.lone_haproxy(box, FRONT, LOCAL)
+    return beside(box, command, lambda process: services.await_listener(process, FRONT))
 
 
-@contextlib.contextmanager
 def bpftrace(box):
     ours = f"/cgroup == {box.target.path.stat().st_ino}/"
     script = (f"tracepoint:raw_syscalls:sys_enter {ours} {{ @call[tid] = nsecs; }} "
               f"tracepoint:raw_syscalls:sys_exit {ours} {{ delete(@call[tid]); }} "
               'interval:ms:200 /!@told/ { @told = 1; printf("attached\\n"); }')
-    mounted = 'mount -t tracefs none /sys/kernel/tracing; exec bpftrace -q -B line -e "$0"'
-    with beside(box, ["unshare", "--mount", "sh", "-c", mounted, script]):
-        yield LOCAL
+    mounted = 'mount -t tracefs none /sys/kernel/tracing; exec bpftrace -q -B line -e "$0" 2>/dev/null'
+    return beside(box, ["unshare", "--mount", "sh", "-c", mounted, script])
 
 
-def costs(box, server, address, options=(), path="/"):
-    """CPU seconds a request: of the server, of the helper, and of the client."""
-    groups = (server, box.helper, box.client)
-    before = [group.cpu_seconds() for group in groups]
-    said = box.spawn(["wrk", "-t1", "-c64", "-d1s", *options, f"http://{services.endpoint(address)}{path}"], box.client,
-                     stdout=subprocess.PIPE, text=True).communicate()[0]
-    assert "Non-2xx" not in said and "Socket errors" not in said, said
-    requests = int(re.search(r"(\d+) requests in", said)[1])
-    return [(group.cpu_seconds() - start) / requests for group, start in zip(groups, before)]
+class Load:
+    """wrk, for as long as the block lasts."""
+
+    def __init__(self, box, server, own_address, address, options=(), path="/"):
+        self._groups, self._counter = (server, box.client, box.helper), Client(own_address)
+        self._wrk = box.spawn(["wrk", "-t1", "-c64", "-d1h", *options, f"http://{services.endpoint(address)}{path}"],
+                              box.client, stdout=subprocess.PIPE, text=True)
+
+    def __enter__(self):
+        time.sleep(0.2)
+        return self
+
+    def __exit__(self, *_):
+        self._wrk.send_signal(signal.SIGINT)
+        said = self._wrk.communicate()[0]
+        self._counter.socket.close()
+        assert "Non-2xx" not in said and "Socket errors" not in said, said
+
+    def _read(self):
+        return int(self._counter.send("/stub").body().split()[9]), *(group.cpu_seconds() for group in self._groups)
+
+    def costs(self, seconds=WINDOW_SECONDS):
+        """CPU seconds a request: of the server, of the client, and of the helper."""
+        time.sleep(WARM_UP_SECONDS)
+        before = self._read()
+        time.sleep(seconds)
+        requests, *spent = (now - then for now, then in zip(self._read(), before))
+        return [each / requests for each in spent]
 
 
-def syscall_seconds(box):
-    return float(box.spawn([BUILD / "tests/e2e/programs/syscall_loop"], box.outside,
-                           stdout=subprocess.PIPE).communicate()[0])
-
-
-def one_sample(box, condition):
-    with condition(box) as address:
-        sample = {name: costs(box, box.target, address, options, path)
-                  for name, (options, path, _) in LOADS.items() if ONLY in name}
-        if condition is not haproxy and not ONLY:
-            sample["another nginx"] = costs(box, box.outside, NEIGHBOUR)
-            sample["a syscall loop"] = [syscall_seconds(box), 0, 0]
-        return sample
+def sandwiches(box, condition, measure, count):
+    """Each sample under the condition, with the mean of the unwatched ones on either side of it."""
+    before = measure()
+    for _ in range(count):
+        with condition(box):
+            during = measure()
+        after = measure()
+        yield during, [(one + other) / 2 for one, other in zip(before, after)]
+        before = after
 
 
 def ratio(sample, plain):
@@ -91,28 +101,58 @@ def ratio(sample, plain):
     return 1 + (sum(sample) - sum(plain)) / plain[0]
 
 
-start_report(f"{ROUNDS} rounds")
+def ratios_watched(box, condition, how, count):
+    with Load(box, box.target, LOCAL, LOCAL, *how) as load:
+        # A window is too short for the looks, which come once a second.
+        with condition(box):
+            own_share = load.costs(3)[2]
+        pairs = list(sandwiches(box, condition, lambda: load.costs()[:2], count))
+    return [ratio([*during, own_share], plain) for during, plain in pairs], statistics.median(each[1][0] for each in pairs)
+
+
+def ratios_proxied(box, how, count):
+    def measure(address):
+        with Load(box, box.target, LOCAL, address, *how) as load:
+            return load.costs(1)
+
+    with haproxy(box):
+        return [ratio(measure(FRONT), measure(LOCAL)) for _ in range(count)]
+
+
+def syscall_seconds(box):
+    return [float(box.spawn([BUILD / "tests/e2e/programs/syscall_loop"], box.outside,
+                            stdout=subprocess.PIPE).communicate()[0])]
+
+
+def row(name, target, plain, *columns):
+    cells = " | ".join(quartiles(each) if each else "" for each in columns)
+    print(f"| {name} | {plain * 1e6:.3g} | {target} | {cells} |", flush=True)
+    return [name] * (statistics.median(columns[0]) > target)
+
+
+def own_row(box, name):
+    *how, target = LOADS[name]
+    ours, plain = ratios_watched(box, ebbtide, how, MANY)
+    floor, _ = ratios_watched(box, empty_hooks, how, MANY)
+    return row(name, target, plain, ours, floor, ratios_proxied(box, how, FEW), ratios_watched(box, bpftrace, how, FEW)[0])
+
+
+def neighbour_row(box, name, measure):
+    ours, theirs = (list(sandwiches(box, condition, measure, count)) for condition, count in ((ebbtide, MANY), (bpftrace, FEW)))
+    return row(name, NEIGHBOUR_TARGET, statistics.median(plain[0] for _, plain in ours),
+               [ratio(*pair) for pair in ours], [], [], [ratio(*pair) for pair in theirs])
+
+
+start_report(f"{MANY} samples of ebbtide, and {FEW} of its rivals")
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-conditions = [unwatched, ebbtide] + ([] if ONLY else [haproxy, bpftrace])
+print("| CPU for each | Unwatched, us | Target | ebbtide | Empty hooks | HAProxy | bpftrace |\n" + "|---" * 7 + "|")
 with Sandbox() as box:
     box.helper, box.client = box.tree.child("helper"), box.tree.child("client")
     services.write_large(box, 1 << 20)
     for cgroup, address in ((box.outside, NEIGHBOUR), (box.target, LOCAL)):
         services.start(box, services.nginx(box, [services.endpoint(address)], "return 404;", 1), address, cgroup)
-    rounds, chance = [], random.Random(1)
-    for _ in range(ROUNDS):
-        rounds.append({each: one_sample(box, each) for each in chance.sample(conditions, len(conditions))})
-        time.sleep(0.1)
-
-print(f"| CPU for each | Unwatched, us | Target | {' | '.join(each.__name__ for each in conditions[1:])} |")
-print("|---" * (len(conditions) + 2) + "|")
-missed = []
-for name in rounds[0][unwatched]:
-    target = LOADS[name][2] if name in LOADS else NEIGHBOUR_TARGET
-    ratios = [[ratio(each[condition][name], each[unwatched][name]) for each in rounds if name in each[condition]]
-              for condition in conditions[1:]]
-    plain = statistics.median(each[unwatched][name][0] for each in rounds) * 1e6
-    print(f"| {name} | {plain:.3g} | {target} | {' | '.join(quartiles(each) if each else '' for each in ratios)} |")
-    if statistics.median(ratios[0]) > target:
-        missed.append(name)
+    missed = [each for name in LOADS for each in own_row(box, name)]
+    with Load(box, box.outside, NEIGHBOUR, NEIGHBOUR) as load:
+        missed += neighbour_row(box, "request to another nginx", lambda: load.costs()[:2])
+    missed += neighbour_row(box, "call in a syscall loop", lambda: syscall_seconds(box))
 sys.exit(f"The median missed its target: {'; '.join(missed)}" if missed else 0)

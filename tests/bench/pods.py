@@ -1,10 +1,8 @@
 """A full node: what idle pods cost the agent, and all of them drained at once. See docs/figures.md."""
-import re
 import sys
 import time
-from pathlib import Path
 
-from bench.table import spread, start_report
+from bench.table import bpf_mb, cpu_seconds, spread, start_report, status_number
 from harness import services
 from harness.clients import Client
 from harness.pods import Hook, Node
@@ -12,22 +10,6 @@ from harness.sandbox import Sandbox
 
 PODS, IDLE_SECONDS, SLOW_SECONDS = 110, 30, 8
 CPU_TARGET_PERCENT, MEMORY_TARGET_MB = 1, 40
-
-
-def status_number(pid, key):
-    return int(re.search(rf"^{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
-
-
-def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
-
-
-def bpf_mb(pid):
-    """What the kernel says that its programs and maps take. Each is counted once."""
-    infos = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    sizes = {re.search(r"(map|prog)_id:.*", info)[0]: int(size[1])
-             for info in infos if (size := re.search(r"memlock:\s*(\d+)", info))}
-    return sum(sizes.values()) / 2**20
 
 
 def row(measure, value, target=""):

@@ -1,8 +1,10 @@
 """What the benchmarks have in common."""
 import os
 import platform
+import re
 import statistics
 import sys
+from pathlib import Path
 
 from harness.sandbox import missing_rights
 
@@ -15,10 +17,26 @@ def start_report(what):
     print(f"\nLinux {platform.release()}, {os.cpu_count()} cores, {what}\n")
 
 
-def spread(values):
-    return f"{statistics.median(values):.0f} ({min(values):.0f} to {max(values):.0f})"
+def spread(values, digits=0):
+    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
 def quartiles(values):
     low, median, high = statistics.quantiles(values, method="inclusive")
     return f"{median:.3f} ({low:.3f} to {high:.3f})"
+
+
+def status_number(pid, key):
+    return int(re.search(rf"^{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1])
+
+
+def cpu_seconds(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def bpf_mb(pid):
+    """What the kernel says that its programs and maps take. Each is counted once."""
+    infos = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    sizes = {re.search(r"(map|prog)_id:.*", info)[0]: int(size[1])
+             for info in infos if (size := re.search(r"memlock:\s*(\d+)", info))}
+    return sum(sizes.values()) / 2**20

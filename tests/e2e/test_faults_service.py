@@ -135,7 +135,7 @@ def test_wall_clock_that_jumps_moves_no_deadline(box, nginx, jump):
 
 def test_other_programs_on_the_packet_hooks_stay_and_do_not_blind_it(box, nginx):
     for cgroup in (box.tree, box.target):
-        bpf.attach_bystander(cgroup, bpf.ALLOW_MULTI)
+        box.enter_context(bpf.bystander(cgroup, bpf.ALLOW_MULTI))
     theirs, held = bpf.programs_on(box.target), services.hold(box)
     wait = drain(box, "wait").is_held_by("1 request")
     assert Client().send("/").head().will_close
@@ -145,6 +145,6 @@ def test_other_programs_on_the_packet_hooks_stay_and_do_not_blind_it(box, nginx)
 
 
 def test_program_that_allows_no_other_is_named_as_the_cause(box, nginx):
-    bpf.attach_bystander(box.target, 0)
+    box.enter_context(bpf.bystander(box.target, 0))
     Agent(box, "stop", "--cgroup", box.target.path).says("allows no others").exits(1)
     assert Client().get()

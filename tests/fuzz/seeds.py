@@ -14,6 +14,9 @@ def record(kind, length):
 
 
 conversations = [
+    [(CLIENT, b"POST /" + b"p" * 90 + b";q HTTP/1.1\r\nUser-Agent: a Prometheus/2\r\nCookie: " + b"c" * 60 +
+      b"\r\nConnection: close\r\nContent-Length: 1\r\n\r\n."),
+     (SERVICE, DATED + b"Content-Type: text/html; a\r\nX:" + b"x" * 150 + b"\r\n"), (SERVICE, b"\r\n")],
     [(CLIENT, GET * 2), (SERVICE, DATED + b"Content-Length: 2\r\n\r\nok"),
      (SERVICE, DATED + b"Connection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n1;a\r\nb\r\n0\r\nA: b\r\n\r\n")],
     [(CLIENT, b"PUT / HTTP/1.1\r\nContent-Length: 9\r\n\r\n"), (SERVICE, b"HTTP/1.1 100 Continue\r\n\r\n"),

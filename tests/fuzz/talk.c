@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
 	static struct conversation whole, bytewise;
 	struct options options = { .listed = { { OPTION_IGNORE_PATH, "/a,/b*" } },
-				   .listed_count = 1 };
+				   .listed_count = size % 2 };
 	bool is_comparable = true;
 	struct debt debt;
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.sandbox import libc
 
 SYS_BPF = 321
-MAP_UPDATE, PROG_LOAD, PROG_ATTACH, MAP_GET_FD_BY_ID = 2, 5, 8, 14
+MAP_UPDATE, PROG_LOAD, PROG_ATTACH, PROG_DETACH, MAP_GET_FD_BY_ID = 2, 5, 8, 9, 14
 CGROUP_SKB, INGRESS, EGRESS, ALLOW_MULTI = 8, 0, 1, 2
 
 
@@ -26,14 +26,18 @@ def bpftool(*args):
     return json.loads(subprocess.check_output(["/usr/sbin/bpftool", "-j", *map(str, args)]).strip() or "[]")
 
 
-def attach_bystander(cgroup, flags):
-    """A program on both packet hooks that passes everything. It goes with the cgroup."""
+@contextlib.contextmanager
+def bystander(cgroup, flags):
+    """A program on both packet hooks that passes everything."""
     code = ctypes.create_string_buffer(struct.pack("<BBhiBBhi", 0xb7, 0, 0, 1, 0x95, 0, 0, 0))
     licence = ctypes.create_string_buffer(b"GPL")
     program = call(PROG_LOAD, "IIQQ", CGROUP_SKB, 2, ctypes.addressof(code), ctypes.addressof(licence))
     directory = os.open(cgroup.path, os.O_RDONLY)
     for hook in (INGRESS, EGRESS):
         call(PROG_ATTACH, "IIII", directory, program, hook, flags)
+    yield
+    for hook in (INGRESS, EGRESS):
+        call(PROG_DETACH, "III", directory, program, hook)
     os.close(directory)
     os.close(program)
 

@@ -46,6 +46,7 @@ class Posters:
                 break
             self.answered.add(ticket)
             self.longest = max(self.longest, time.monotonic() - began)
+            self.last_reply_at = time.monotonic()
             self._warm.add(name)
             time.sleep(chance.uniform(0, self._pause_ms / 1000))
         connection.close()

@@ -153,6 +153,24 @@ def haproxy_in_front(box, address, spare):
     return ["haproxy", "-q", "-f", box.dir / "front.conf"]
 
 
+def lone_haproxy(box, address, backend):
+    """At its best, for the benchmarks: it keeps its connections, and closes a client's only after a response."""
+    (box.dir / "front.conf").write_text(textwrap.dedent(f"""
+        global
+            maxconn 4096
+        listen front
+            mode http
+            bind {endpoint(address)}
+            timeout connect 5s
+            timeout client 60s
+            timeout server 60s
+            http-reuse always
+            option idle-close-on-response
+            server service {endpoint(backend)}
+        """))
+    return ["haproxy", "-q", "-f", box.dir / "front.conf"]
+
+
 def gunicorn(box, *args, bind=f"127.0.0.1:{PORT}"):
     """By default with threads. Its own SIGTERM spares a request for a second, and no longer."""
     return [PYTHON, "-m", "gunicorn", "--pythonpath", APPS, "--bind", bind, "--timeout", "0",

@@ -3,6 +3,8 @@
 
 #include "talk_unit.h"
 
+#include "policy/rules.h"
+
 #define GET "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 #define OK "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
@@ -327,6 +329,69 @@ TEST(nothing_of_a_request_is_kept_but_its_method_and_path)
 	}
 }
 
+static void line_mangle(struct bytes *bytes, const char *line, uint64_t *seed)
+{
+	static const char strays[] = " \t\r\n:;,?#/0Aa\x7f\xff";
+	size_t at = random_below(seed, strlen(line));
+	bool is_mangled = !random_below(seed, 6);
+
+	bytes_add(bytes, line, at);
+	if (is_mangled)
+		bytes_add(bytes, &strays[random_below(seed, sizeof(strays) - 1)], 1);
+	at += is_mangled && random_below(seed, 2);
+	bytes_add(bytes, line + at, strlen(line) - at);
+}
+
+/* No line fits in a segment of one byte, so those are never skimmed. */
+TEST(a_head_that_is_skimmed_leaves_the_state_that_its_bytes_would)
+{
+	struct phrase cookie = phrase("Cookie: %0300d\r\n", 0),
+		      far = phrase("GET /%0100d?a HTTP/1.1\r\n", 0);
+	const char *const requests[] = { "GET / HTTP/1.1\r\n", "POST /a/b?c HTTP/1.1\r\n",
+					 "PUT /a;b HTTP/1.1\r\n", far.text };
+	const char *const fields[] = { "Host: a\r\n",
+				       "Content-Length: 0\r\n",
+				       "content-length: 1234567890\r\n",
+				       "Connection: keep-alive\r\n",
+				       "CONNECTION: Close\r\n",
+				       "Date: Sat, 26 Dec 2026 12:34:56 GMT\r\n",
+				       "Content-Type: text/html; a=b\r\n",
+				       "Content-Type: text/event-stream\r\n",
+				       "Upgrade: h2c\r\n",
+				       "User-Agent: a kube-probe/1.34\r\n",
+				       "User-Agent: curl/8\r\n",
+				       "Transfer-Encoding: chunked\r\n",
+				       cookie.text };
+	static struct conversation pair[2];
+	static struct bytes head;
+	uint64_t seed = 8;
+	int compared = 0;
+
+	for (int round = 0; round < 4000; round++) {
+		bool from_client = round % 2;
+
+		pair[0] = (struct conversation){};
+		rules_build(&pair[0].rules, &(struct options){});
+		HEAR(&pair[0], GET);
+		pair[1] = pair[0];
+		head.count = 0;
+		line_mangle(&head,
+			    from_client ? requests[random_below(&seed, ARRAY_SIZE(requests))] :
+					  "HTTP/1.1 200 OK\r\n",
+			    &seed);
+		for (uint64_t left = random_below(&seed, 7); left; left--)
+			line_mangle(&head, fields[random_below(&seed, ARRAY_SIZE(fields))], &seed);
+		bytes_add(&head, "\r\n", 2);
+		head.count -= random_below(&seed, 2) * random_below(&seed, 9);
+		conversation_pass(&pair[0], from_client, head.at, head.count);
+		for (size_t i = 0; i < head.count && pair[1].talk.protocol == PROTOCOL_HTTP1; i++)
+			conversation_pass(&pair[1], from_client, head.at + i, 1);
+		assert_true(conversations_agree(&pair[0], &pair[1]));
+		compared += pair[0].talk.protocol == PROTOCOL_HTTP1;
+	}
+	assert_true(compared > 2000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -343,10 +408,11 @@ int main(void)
 		cmocka_unit_test(other_protocols_are_left_to_who_spoke_last),
 		cmocka_unit_test(a_response_to_an_unseen_request_may_be_to_a_head),
 		cmocka_unit_test(upgrades_tunnels_and_event_streams_are_streams),
-		cmocka_unit_test(nothing_of_a_request_is_kept_but_its_method_and_path),
 		cmocka_unit_test(a_stream_met_half_way_is_known_by_its_frames),
 		cmocka_unit_test(
 			any_split_of_any_conversation_gives_the_same_state_and_the_true_count),
+		cmocka_unit_test(nothing_of_a_request_is_kept_but_its_method_and_path),
+		cmocka_unit_test(a_head_that_is_skimmed_leaves_the_state_that_its_bytes_would),
 	};
 
 	return cmocka_run_group_tests_name("http1", tests, NULL, NULL);

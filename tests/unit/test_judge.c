@@ -152,20 +152,39 @@ TEST(a_request_is_lost_if_it_is_neither_answered_nor_still_waiting)
 	assert_false(snapshot_lost_requests(&before, &before));
 }
 
+TEST(a_costly_look_is_put_off_until_the_replies_that_were_owed_have_begun)
+{
+	struct judge judge = { .deadline_ns = 9 * SECOND_NS, .quiet_since_ns = FOREVER };
+	struct snapshot seen = { .taken_ns = SECOND_NS,
+				 .replies = 50,
+				 .counts.work[WORK_REQUEST] = 10 };
+	const uint64_t costly_ns = 30 * MS_NS, soon_ns = SECOND_NS + 100 * MS_NS;
+
+	assert_false(judge_spares_look(&judge, &seen, 5 * MS_NS, 50, SECOND_NS + 10 * MS_NS));
+	assert_true(judge_spares_look(&judge, &seen, costly_ns, 59, soon_ns));
+	assert_false(judge_spares_look(&judge, &seen, costly_ns, 50, 2 * SECOND_NS));
+	assert_false(judge_spares_look(&judge, &seen, costly_ns, 60, soon_ns));
+	assert_true(judge_spares_look(&judge, &seen, costly_ns, 60, soon_ns));
+	judge.deadline_ns = soon_ns;
+	assert_false(judge_spares_look(&judge, &seen, costly_ns, 50, soon_ns));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(settling_runs_from_the_first_idle_look),
 		cmocka_unit_test(work_between_looks_restarts_it),
+		cmocka_unit_test(an_open_gate_settles_for_twice_the_longest_gap_between_arrivals),
+		cmocka_unit_test(a_long_request_is_not_a_gap),
+		cmocka_unit_test(work_that_only_another_drains_look_found_restarts_the_settling),
 		cmocka_unit_test(a_partial_look_proves_nothing),
 		cmocka_unit_test(only_a_closed_gate_forgives_unfinished_settling),
 		cmocka_unit_test(the_kill_gets_the_rest_of_the_timeout_or_ten_seconds),
 		cmocka_unit_test(a_drain_ends_neither_early_nor_more_than_a_look_late),
 		cmocka_unit_test(a_snapshot_keeps_the_oldest_blockers_in_order),
 		cmocka_unit_test(a_request_is_lost_if_it_is_neither_answered_nor_still_waiting),
-		cmocka_unit_test(an_open_gate_settles_for_twice_the_longest_gap_between_arrivals),
-		cmocka_unit_test(a_long_request_is_not_a_gap),
-		cmocka_unit_test(work_that_only_another_drains_look_found_restarts_the_settling),
+		cmocka_unit_test(
+			a_costly_look_is_put_off_until_the_replies_that_were_owed_have_begun),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CALLS 3000000
+#define CALLS 500000
 
 int main(void)
 {
