@@ -74,8 +74,8 @@ static __always_inline struct talk *talk_get(struct tcp_sock *tp, enum treatment
 }
 
 /* False for a retransmission, which answers nothing. */
-static __always_inline bool conn_note_speech(struct conn *conn, const struct passage *passage,
-					     __u32 segs_out)
+static __noinline bool conn_note_speech(struct conn *conn, const struct passage *passage,
+					__u32 segs_out)
 {
 	if (seq_distance(passage->snd_nxt, passage->seq + passage->bytes) <= 0) {
 		if (conn->segs_seen)

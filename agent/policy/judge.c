@@ -10,9 +10,9 @@
 #define LOOKS_PER_SETTLE 5
 /* Looking may take this share of a core at most, however short the settle time. */
 #define LOOK_DUTY_DIVISOR 4
-/* A costly look waits until it takes a thirtieth, less a moment that cheap ones never reach. */
+/* With this many connections, it takes a smaller share unless there is news. */
+#define LOOK_THRIFT_CONNECTIONS 1000
 #define LOOK_THRIFT_DIVISOR 30
-#define LOOK_THRIFT_FROM_NS (150 * MS_NS)
 #define LOOK_THRIFT_MAX_NS (2 * SECOND_NS)
 /* The next gap may be twice the longest so far, but is not taken to be this much longer. */
 #define GAP_MARGIN_MAX_NS (5 * SECOND_NS)
@@ -92,10 +92,11 @@ uint64_t judge_next_look_ns(const struct judge *judge, uint64_t now_ns, uint64_t
 bool judge_spares_look(struct judge *judge, const struct snapshot *seen, uint64_t cost_ns,
 		       uint64_t replies, uint64_t now_ns)
 {
-	uint64_t rest_ns = time_until(cost_ns * LOOK_THRIFT_DIVISOR, LOOK_THRIFT_FROM_NS);
+	uint64_t rest_ns = MIN(cost_ns * LOOK_THRIFT_DIVISOR, LOOK_THRIFT_MAX_NS);
 	uint64_t owed = snapshot_replies_owed(seen);
 
-	if (now_ns >= seen->taken_ns + MIN(rest_ns, LOOK_THRIFT_MAX_NS) ||
+	if (seen->counts.connections < LOOK_THRIFT_CONNECTIONS ||
+	    now_ns >= seen->taken_ns + rest_ns ||
 	    now_ns >= MIN(judge_drained_ns(judge), judge->deadline_ns))
 		return false;
 	/* It may be done. Traffic that goes on must not bring every look forward, so it has to

@@ -1,26 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * A short cut through HTTP/1 heads. A byte costs http1.c four calls, and with the kernel's
- * mitigations each return costs some 20 ns; here an ordinary line costs one. Any other line is
- * left to http1.c, and the state afterwards is the same either way, which the tests and the
+ * mitigations each return costs some 20 ns; here an ordinary line costs one or two. Any other line
+ * is left to http1.c, and the state afterwards is the same either way, which the tests and the
  * fuzzer hold it to.
  */
 #include "http1_private.h"
 #include "octets.h"
 
-#define WINDOW_BYTES 192
+#define WINDOW_BYTES 160
 /* A line may begin at the window's last byte. What is read past its end decides nothing. */
-#define WINDOW_SLACK_BYTES 48
-#define STEPS_MAX 64
+#define WINDOW_SLACK_BYTES 40
+#define STEPS_MAX 48
 #define LENGTH_DIGITS_MAX 10
+#define NAME_BYTES_MAX 40
+#define SIFTED_PER_CALL 24U
+
+#define ONLY(byte) (0x01010101U * (byte))
+#define PATH_ENDS (' ' | '?' << 8 | '#' << 16 | ';' << 24)
 
 #define LENGTH_OF(literal) (sizeof(literal) - 1)
 
 struct window {
 	__u8 bytes[WINDOW_BYTES + WINDOW_SLACK_BYTES];
 	__u32 seq;
-	__u16 count;
-	__u16 found;
+	__u8 count;
+	__u8 line_at;
+	__u8 line_end;
 	bool from_client;
 	bool worked;
 };
@@ -31,39 +37,54 @@ struct span {
 	__u64 end;
 };
 
-enum needle {
-	NEEDLE_CONTROL,
-	NEEDLE_PATH_END,
-	NEEDLE_NEWLINE = '\n',
-	NEEDLE_SPACE = ' ',
-	NEEDLE_COLON = ':'
-};
-
-static __always_inline __u64 needle_marks(__u64 octet, enum needle needle)
+static __always_inline struct span window_line(const struct window *window)
 {
-	if (needle == NEEDLE_CONTROL)
-		return octet_below(octet, ' ');
-	if (needle == NEEDLE_PATH_END)
-		return octet_matches(octet, ' ') | octet_matches(octet, '?') |
-		       octet_matches(octet, '#') | octet_matches(octet, ';');
-	return octet_matches(octet, needle);
+	return (struct span){ bytes_within(window->line_at, WINDOW_BYTES - 1),
+			      bytes_within(window->line_end, WINDOW_BYTES) };
 }
 
-/* Where the first is from `at` on, or else WINDOW_BYTES. */
-static __always_inline __u64 window_find(struct window *window, __u64 at, enum needle needle)
+/* Where the first control character is from `at` on, or else WINDOW_BYTES. */
+static __always_inline __u64 control_find(struct window *window, __u64 at)
 {
-	volatile __u16 *found = &window->found;
+	volatile __u8 *found = &window->line_end;
 	__u64 marks = 0;
 
-	for (; at < WINDOW_BYTES; at += 8) {
+	for (; at < WINDOW_BYTES && !marks; at += 8) {
 		barrier_var(at);
-		marks = needle_marks(octet_at(window->bytes + at), needle);
-		if (marks)
-			break;
+		marks = octet_below(octet_at(window->bytes + at), ' ');
 	}
 	/* By way of memory, so that the verifier goes on along one path, not one for each turn. */
-	*found = at + octet_first(marks);
+	*found = at - 8 + octet_first(marks);
 	return bytes_within(*found, WINDOW_BYTES);
+}
+
+/* Likewise, for any of four bytes. It is called once or twice for a head, so it need not be
+ * inlined. */
+STANDALONE int window_find(const struct window *window, __u32 from, __u32 four)
+{
+	__u64 at = bytes_within(from, WINDOW_BYTES), marks = 0;
+	__u64 a = EACH_BYTE(four & 0xff), b = EACH_BYTE(four >> 8 & 0xff);
+	__u64 c = EACH_BYTE(four >> 16 & 0xff), d = EACH_BYTE(four >> 24);
+
+	for (; window && at < WINDOW_BYTES && !marks; at += 8) {
+		__u64 octet;
+
+		barrier_var(at);
+		octet = octet_at(window->bytes + at);
+		marks = octet_below(octet ^ a, 1) | octet_below(octet ^ b, 1) |
+			octet_below(octet ^ c, 1) | octet_below(octet ^ d, 1);
+	}
+	return marks ? (int)(at - 8 + octet_first(marks)) : WINDOW_BYTES;
+}
+
+/* NAME_BYTES_MAX if there is none so near. */
+static __always_inline __u64 colon_find(const __u8 *text)
+{
+	__u64 at = 0, marks = 0;
+
+	for (; at < NAME_BYTES_MAX && !marks; at += 8)
+		marks = octet_matches(octet_at(text + at), ':');
+	return at - 8 + octet_first(marks);
 }
 
 static __always_inline void line_keep_whole(struct request_line *kept, const struct window *window,
@@ -80,19 +101,18 @@ static __always_inline void line_keep_whole(struct request_line *kept, const str
 }
 
 static __always_inline bool request_line_skim(struct talk *talk, const struct passage *passage,
-					      struct window *window, struct span line)
+					      const struct window *window)
 {
+	struct span line = window_line(window);
 	const __u8 *text = window->bytes + line.at;
 	bool is_get = opens_exactly(text, "GET /");
-	__u64 path_end, space;
+	__u64 version = line.end - LENGTH_OF(" HTTP/1.1"), path_end;
 
-	if (is_get || opens_exactly(text, "PUT /") || opens_exactly(text, "POST /"))
-		path_end = window_find(window, line.at + LENGTH_OF("GET /"), NEEDLE_PATH_END);
-	else
+	if ((!is_get && !opens_exactly(text, "PUT /") && !opens_exactly(text, "POST /")) ||
+	    !opens_exactly(window->bytes + bytes_within(version, WINDOW_BYTES), " HTTP/1.1"))
 		return false;
-	space = window_find(window, path_end, NEEDLE_SPACE);
-	if (space + LENGTH_OF(" HTTP/1.1") != line.end ||
-	    !opens_exactly(window->bytes + space, " HTTP/1.1"))
+	path_end = (__u32)window_find(window, line.at + LENGTH_OF("GET /"), PATH_ENDS);
+	if (path_end != version && (__u32)window_find(window, path_end, ONLY(' ')) != version)
 		return false;
 
 	request_begin(talk, passage);
@@ -149,28 +169,42 @@ static __always_inline bool date_skim(struct message *message, const __u8 *text,
 }
 
 /* What sieve_sift() does, for patterns that fit one word. */
-static __always_inline bool agent_skim(struct http1 *http, const struct sieve *sieve,
-				       const struct window *window, __u64 from)
+STANDALONE int agent_sift(struct http1 *http, const struct sieve *sieve,
+			  const struct window *window, __u32 from, __u32 count)
 {
-	__u64 expected = sieve->starts[0], ended = 0;
+	const __u8 *text;
+	__u64 expected, ended = 0;
 
-	if (!sieve->bits_used)
-		return true;
-	if (sieve->bits_used > 64 || http->sifting.has_begun || window->bytes[from] <= ' ')
-		return false;
-	for (__u64 at = from; at < WINDOW_BYTES && window->bytes[at] != '\r'; at++) {
-		__u64 row = window->bytes[at] - (__u64)SIEVE_FIRST_CHAR, met;
+	if (!http || !sieve || !window)
+		return 0;
+	text = window->bytes + bytes_within(from, WINDOW_BYTES);
+	expected = http->sifting.expected[0];
+	for (__u32 i = 0; i < SIFTED_PER_CALL && i < count; i++) {
+		__u64 row = (__u8)(text[i] - SIEVE_FIRST_CHAR), met = 0;
 
 		barrier_var(row);
-		if (row >= SIEVE_CHARS)
-			return false;
-		barrier_var(row);
-		met = (expected | sieve->floats[0]) & sieve->accepts[row][0];
+		if (row < SIEVE_CHARS)
+			met = (expected | sieve->floats[0]) & sieve->accepts[row][0];
 		ended |= met & sieve->ends[0];
 		expected = (met & ~sieve->ends[0]) << 1;
 	}
+	http->sifting.expected[0] = expected;
 	if (ended && (http->request_traits & TRAIT_SAFE || ended & sieve->ends_any_method[0]))
 		http->request_traits |= TRAIT_IGNORED;
+	return 0;
+}
+
+static __always_inline bool agent_skim(struct http1 *http, const struct sieve *sieve,
+				       const struct window *window, struct span value)
+{
+	if (!sieve->bits_used)
+		return true;
+	if (sieve->bits_used > 64 || http->sifting.has_begun || window->bytes[value.at] <= ' ')
+		return false;
+	http->sifting.expected[0] = sieve->starts[0];
+	for (__u64 done = 0; done < WINDOW_BYTES && value.at + done < value.end;
+	     done += SIFTED_PER_CALL)
+		agent_sift(http, sieve, window, value.at + done, value.end - value.at - done);
 	http->sifting.expected[0] = 0;
 	http->sifting.has_begun = true;
 	return true;
@@ -184,10 +218,11 @@ static __always_inline bool name_matters(const __u8 *text)
 	       opens_in_any_case(text, "upgrade:") || opens_in_any_case(text, "transfer-encoding:");
 }
 
-static __always_inline bool field_skim(struct http1 *http, struct message *message,
-				       const struct rules *rules, const struct window *window,
-				       struct span span)
+static __always_inline bool field_skim(struct http1 *http, const struct rules *rules,
+				       const struct window *window)
 {
+	struct message *message = window->from_client ? &http->request : &http->response;
+	struct span span = window_line(window);
 	struct line line = { window->seq + span.at, span.end - span.at };
 	const __u8 *text = window->bytes + span.at;
 
@@ -200,8 +235,9 @@ static __always_inline bool field_skim(struct http1 *http, struct message *messa
 	if (opens_in_any_case(text, "date:"))
 		return date_skim(message, text, line);
 	if (opens_in_any_case(text, "user-agent: "))
-		return window->from_client && agent_skim(http, &rules->agents, window,
-							 span.at + LENGTH_OF("user-agent: "));
+		return window->from_client &&
+		       agent_skim(http, &rules->agents, window,
+				  (struct span){ span.at + LENGTH_OF("user-agent: "), span.end });
 
 	if (opens_in_any_case(text, "connection: keep-alive\r"))
 		message->keep_alive = line;
@@ -214,9 +250,11 @@ static __always_inline bool field_skim(struct http1 *http, struct message *messa
 	return true;
 }
 
-/* Not one that would begin another protocol. `next_seq` must be that of its LF. */
+/* Not one that would begin another protocol. */
 static __always_inline bool head_end_skim(struct talk *talk, bool from_client)
 {
+	/* They expect to stand at the LF. */
+	(from_client ? &talk->in : &talk->out)->next_seq++;
 	if (from_client)
 		return request_head_end(talk) == PROTOCOL_HTTP1;
 	if (talk->http1.status == 101 || talk->http1.response_traits & TRAIT_CONNECT)
@@ -225,10 +263,45 @@ static __always_inline bool head_end_skim(struct talk *talk, bool from_client)
 	return true;
 }
 
-static __always_inline void rest_of_line_skip(struct message *message, struct side *side,
-					      struct window *window, __u64 at)
+enum next { NEXT_STOP, NEXT_LINE, NEXT_START_LINE, NEXT_FIELD, NEXT_HEAD_END };
+
+/* Passes the body, if one comes next. */
+static __always_inline enum next line_done(struct side *side, const struct passage *passage,
+					   struct window *window)
 {
-	__u64 end = window_find(window, at, NEEDLE_NEWLINE);
+	window->worked |= side->works;
+	side_skip(side, passage_left(passage, side));
+	return passage_left(passage, side) > 0 ? NEXT_LINE : NEXT_STOP;
+}
+
+/* Reads a line that matters. Returns an enum next. */
+STANDALONE int line_read(struct talk *talk, const struct passage *passage,
+			 const struct rules *rules, struct window *window, __u32 kind)
+{
+	struct side *side;
+	bool is_read;
+
+	if (!talk || !passage || !rules || !window)
+		return NEXT_STOP;
+	if (kind == NEXT_FIELD)
+		is_read = field_skim(&talk->http1, rules, window);
+	else if (kind == NEXT_HEAD_END)
+		is_read = head_end_skim(talk, window->from_client);
+	else if (window->from_client)
+		is_read = !rules->paths.bits_used && request_line_skim(talk, passage, window);
+	else
+		is_read = status_line_skim(talk, window->bytes + window_line(window).at);
+	if (!is_read)
+		return NEXT_STOP;
+	side = window->from_client ? &talk->in : &talk->out;
+	side->next_seq = window->seq + window->line_end + LENGTH_OF("\r\n");
+	return line_done(side, passage, window);
+}
+
+static __always_inline void rest_of_line_pass(struct message *message, struct side *side,
+					      const struct window *window)
+{
+	__u32 end = window_find(window, window->line_at, ONLY('\n'));
 
 	side->skips_line = end >= window->count;
 	side->next_seq = window->seq + (side->skips_line ? window->count : end + 1);
@@ -236,48 +309,35 @@ static __always_inline void rest_of_line_skip(struct message *message, struct si
 		message_end_line(message);
 }
 
-/* One that is too long for the window, or that the segment ends in, will do if it does not matter.
- */
-static __always_inline bool line_skim(struct talk *talk, const struct passage *passage,
-				      const struct rules *rules, struct window *window,
-				      struct span line)
+/* A field that does not matter may be longer than the window, or than the segment. */
+static __always_inline enum next line_sort(struct message *message, struct side *side,
+					   const struct window *window, struct span line)
 {
-	struct message *message =
-		window->from_client ? &talk->http1.request : &talk->http1.response;
-	struct side *side = window->from_client ? &talk->in : &talk->out;
 	const __u8 *text = window->bytes + line.at;
 	bool is_whole =
 		line.end + 1 < window->count && opens_exactly(window->bytes + line.end, "\r\n");
-	bool is_read;
+	__u64 name_bytes;
 
-	if (message->phase == PHASE_BETWEEN) {
-		is_read = is_whole &&
-			  (window->from_client ?
-				   !rules->paths.bits_used &&
-					   request_line_skim(talk, passage, window, line) :
-				   status_line_skim(talk, text));
-	} else if (line.at == line.end) {
-		side->next_seq += is_whole;
-		is_read = is_whole && head_end_skim(talk, window->from_client);
-	} else if (name_matters(text)) {
-		is_read = is_whole && field_skim(&talk->http1, message, rules, window, line);
-	} else {
-		__u64 colon = window_find(window, line.at, NEEDLE_COLON);
+	if (message->phase == PHASE_BETWEEN)
+		return is_whole ? NEXT_START_LINE : NEXT_STOP;
+	if (*text < ' ')
+		return is_whole ? NEXT_HEAD_END : NEXT_STOP;
+	if (name_matters(text))
+		return is_whole ? NEXT_FIELD : NEXT_STOP;
 
-		if (colon >= line.end || colon >= window->count)
-			return false;
-		if (!is_whole) {
-			message->line = (struct line){ side->next_seq, colon + 1 - line.at };
-			message->phase = PHASE_VALUE;
-			side->skips_line = true;
-			side->next_seq = window->seq + colon + 1;
-			return true;
-		}
-		is_read = true;
-	}
-	if (is_read)
+	name_bytes = colon_find(text);
+	if (name_bytes >= NAME_BYTES_MAX || line.at + name_bytes >= line.end ||
+	    line.at + name_bytes >= window->count)
+		return NEXT_STOP;
+	if (is_whole) {
 		side->next_seq = window->seq + line.end + LENGTH_OF("\r\n");
-	return is_read;
+		return NEXT_LINE;
+	}
+	message->line = (struct line){ side->next_seq, name_bytes + 1 };
+	message->phase = PHASE_VALUE;
+	side->skips_line = true;
+	side->next_seq += name_bytes + 1;
+	return NEXT_LINE;
 }
 
 static __always_inline bool window_fill(struct window *window, packet_t *packet,
@@ -300,53 +360,55 @@ static __always_inline bool message_is_skimmable(const struct message *message,
 	       (message->phase == PHASE_NAME && !message->word.bytes);
 }
 
-/* False when there is no more that it can do. */
-STANDALONE int skim_step(packet_t *packet, struct talk *talk, const struct passage *passage,
-			 const struct rules *rules, struct window *window)
+/* Finds the next line, and passes it if it does not matter. Returns an enum next. */
+STANDALONE int line_next(packet_t *packet, struct talk *talk, const struct passage *passage,
+			 struct window *window)
 {
 	struct message *message;
 	struct side *side;
 	struct span line;
+	enum next next;
 
-	if (!talk || !passage || !rules || !window)
-		return false;
+	if (!talk || !passage || !window || *(volatile __u32 *)&talk->protocol != PROTOCOL_HTTP1)
+		return NEXT_STOP;
 	message = window->from_client ? &talk->http1.request : &talk->http1.response;
 	side = window->from_client ? &talk->in : &talk->out;
-	if (*(volatile __u32 *)&talk->protocol != PROTOCOL_HTTP1 ||
-	    passage_left(passage, side) <= 0)
-		return false;
+	if (passage_left(passage, side) <= 0)
+		return NEXT_STOP;
+	if (side->skip_bytes)
+		return line_done(side, passage, window);
+	if (!message_is_skimmable(message, side) ||
+	    (side->next_seq - window->seq >= window->count &&
+	     !window_fill(window, packet, passage, side)))
+		return NEXT_STOP;
 
-	if (!side->skip_bytes) {
-		if (!message_is_skimmable(message, side) ||
-		    (side->next_seq - window->seq >= window->count &&
-		     !window_fill(window, packet, passage, side)))
-			return false;
-		line.at = bytes_within(side->next_seq - window->seq, WINDOW_BYTES - 1);
-		if (side->skips_line) {
-			rest_of_line_skip(message, side, window, line.at);
-			window->worked |= side->works;
-			return passage_left(passage, side) > 0;
-		}
-		line.end = window_find(window, line.at, NEEDLE_CONTROL);
-		/* It may fit a window of its own. */
-		if (line.at && line.end + 1 >= window->count && window->count == WINDOW_BYTES) {
-			window->count = 0;
-			return true;
-		}
-		if (!line_skim(talk, passage, rules, window, line))
-			return false;
+	line.at = bytes_within(side->next_seq - window->seq, WINDOW_BYTES - 1);
+	window->line_at = line.at;
+	if (side->skips_line) {
+		rest_of_line_pass(message, side, window);
+		return line_done(side, passage, window);
 	}
-	window->worked |= side->works;
-	side_skip(side, passage_left(passage, side));
-	return passage_left(passage, side) > 0;
+	line.end = control_find(window, line.at);
+	/* It may fit a window of its own. */
+	if (window->line_at && line.end + 1 >= window->count && window->count == WINDOW_BYTES) {
+		window->count = 0;
+		return NEXT_LINE;
+	}
+	next = line_sort(message, side, window, line);
+	return next == NEXT_LINE ? line_done(side, passage, window) : next;
 }
 
+/* With the window, and the two calls below it, this all but fills the 512 bytes of stack. */
 __noinline int http1_skim(packet_t *packet, struct talk *talk, const struct passage *passage,
 			  const struct rules *rules, bool from_client)
 {
 	struct window window = { .from_client = from_client };
+	int next = NEXT_LINE;
 
-	for (int steps = 0; steps < STEPS_MAX && skim_step(packet, talk, passage, rules, &window);)
-		steps++;
+	for (int steps = 0; steps < STEPS_MAX && next; steps++) {
+		next = line_next(packet, talk, passage, &window);
+		if (next > NEXT_LINE)
+			next = line_read(talk, passage, rules, &window, next);
+	}
 	return window.worked;
 }

@@ -4,7 +4,7 @@
 
 #define RUNNING_IN 1
 #define RUNNING_OUT 2
-#define ODD_LINES_MAX 4
+#define SKIMS_MAX 4
 #define STREAM_SIGNS_ENOUGH 2
 
 __noinline int talk_begin(struct talk *talk, __u8 protocol)
@@ -211,8 +211,7 @@ static __always_inline bool talk_feed(packet_t *packet, struct talk *talk,
 		side_skip(side, left);
 		return side->works;
 	}
-	for (int odd_lines = 0; odd_lines < ODD_LINES_MAX && talk->protocol == PROTOCOL_HTTP1;
-	     odd_lines++) {
+	for (int skims = 0; skims < SKIMS_MAX && talk->protocol == PROTOCOL_HTTP1; skims++) {
 		worked |= http1_skim(packet, talk, passage, rules, from_client);
 		if (passage_left(passage, side) <= 0)
 			return worked;

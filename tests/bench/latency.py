@@ -14,7 +14,7 @@ from harness.patience import PATIENCE
 from harness.sandbox import Sandbox
 
 TARGETS = {
-    "launch to closed gate, ms": 150,
+    "launch to closed gate, ms": 100,
     "last response to signal, ms": 250,
     "last response to exit, ms": 250,
     "peak resident, MB": 16,

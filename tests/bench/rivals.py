@@ -53,10 +53,10 @@ WAYS = {
 }
 
 
-def one_stop(start, stop, seed):
+def one_stop(start, stop, seed, work_ms):
     with Sandbox() as box:
         server = start(box)
-        load = Posters(seed=seed)
+        load = Posters(work_ms=work_ms, seed=seed)
         time.sleep(random.Random(seed).uniform(0.1, 0.3))
         began = time.monotonic()
         stop(box, server)
@@ -66,12 +66,14 @@ def one_stop(start, stop, seed):
 
 count = max(ROUNDS // 2, 1)
 start_report(f"{count} stops of each")
-rounds = [{name: one_stop(*way, seed) for name, way in WAYS.items()} for seed in range(count)]
-print("| Stopped by | Failed requests | Time to stop, ms | After the last response, ms |\n|---|---|---|---|")
+rounds = [{name: (one_stop(*way, seed, 0)[0], *one_stop(*way, seed, 100)) for name, way in WAYS.items()}
+          for seed in range(count)]
+print("| Stopped by | Failed, of quick requests | Of slow ones | Time to stop, ms | After the last response, ms |")
+print("|---" * 5 + "|")
 missed = []
 for name, (_, stop) in WAYS.items():
-    failed, total_ms, after_ms = zip(*(each[name] for each in rounds))
-    print(f"| {name} | {spread(failed)} | {spread(total_ms)} | {spread(after_ms)} |")
-    if stop is drained and (any(failed) or statistics.median(after_ms) > SETTLE_MS + MARGIN_MS):
+    quick, slow, _, after_ms = columns = list(zip(*(each[name] for each in rounds)))
+    print(f"| {name} | {' | '.join(map(spread, columns))} |")
+    if stop is drained and (any(quick + slow) or statistics.median(after_ms) > SETTLE_MS + MARGIN_MS):
         missed.append(name)
 sys.exit(f"It missed its target: {'; '.join(missed)}" if missed else 0)

@@ -6,6 +6,7 @@ import statistics
 import sys
 from pathlib import Path
 
+from harness.bpf import descriptions
 from harness.sandbox import missing_rights
 
 ROUNDS = int(os.environ.get("ROUNDS", 20))
@@ -36,7 +37,6 @@ def cpu_seconds(pid):
 
 def bpf_mb(pid):
     """What the kernel says that its programs and maps take. Each is counted once."""
-    infos = (path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
     sizes = {re.search(r"(map|prog)_id:.*", info)[0]: int(size[1])
-             for info in infos if (size := re.search(r"memlock:\s*(\d+)", info))}
+             for info in descriptions(pid) if (size := re.search(r"memlock:\s*(\d+)", info))}
     return sum(sizes.values()) / 2**20

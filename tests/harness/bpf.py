@@ -46,13 +46,16 @@ def programs_on(cgroup):
     return bpftool("cgroup", "show", cgroup.path)
 
 
-def objects_of(pid):
-    """Such as "map_id 7", for each that it holds."""
-    found = set()
+def descriptions(pid):
+    """Of each of its descriptors."""
     for path in Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
-            found |= {" ".join(each) for each in re.findall(r"^(\w+_id):\s*(\d+)", path.read_text(), re.M)}
-    return {each for each in found if not each.startswith("mnt")}
+            yield path.read_text()
+
+
+def objects_of(pid):
+    """Such as "map_id 7", for each that it holds."""
+    return {" ".join(each) for info in descriptions(pid) for each in re.findall(r"^((?:map|prog|link)_id):\s*(\d+)", info, re.M)}
 
 
 def map_of(pid, name):

@@ -160,7 +160,8 @@ TEST(a_costly_look_is_put_off_until_the_replies_that_were_owed_have_begun)
 				 .counts.work[WORK_REQUEST] = 10 };
 	const uint64_t costly_ns = 30 * MS_NS, soon_ns = SECOND_NS + 100 * MS_NS;
 
-	assert_false(judge_spares_look(&judge, &seen, 5 * MS_NS, 50, SECOND_NS + 10 * MS_NS));
+	assert_false(judge_spares_look(&judge, &seen, costly_ns, 50, soon_ns));
+	seen.counts.connections = 10000;
 	assert_true(judge_spares_look(&judge, &seen, costly_ns, 59, soon_ns));
 	assert_false(judge_spares_look(&judge, &seen, costly_ns, 50, 2 * SECOND_NS));
 	assert_false(judge_spares_look(&judge, &seen, costly_ns, 60, soon_ns));
