@@ -309,6 +309,7 @@ struct tcp_sock {
 	__u32 snd_nxt;
 	__u32 snd_wl1;
 	__u32 write_seq;
+	__u32 mss_cache;
 	__u32 lsndtime;
 	__u32 srtt_us;
 	bool is_mptcp;

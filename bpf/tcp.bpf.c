@@ -94,8 +94,11 @@ static bool report_boundary(struct bpf_iter_meta *meta, const struct conn *conn,
 {
 	struct holding *held;
 
+	/* Less than a segment that is unsent may be waiting only on Nagle, and the agent can push
+	 * it. */
 	if (!conn->goaway_bytes || tcp_has_sent_fin(tp) ||
-	    conn->goaway_bytes != tp->bytes_acked + (tp->write_seq - tp->snd_una))
+	    tp->write_seq - tp->snd_nxt >= tp->mss_cache ||
+	    conn->goaway_bytes != tp->bytes_acked + (tp->snd_nxt - tp->snd_una))
 		return true;
 	held = sock_holding((struct sock *)tp);
 	if (!held)

@@ -29,6 +29,17 @@ static __u64 socket_acked_bytes(int fd)
 	return info.tcpi_bytes_acked;
 }
 
+/* With Nagle's algorithm, a busy connection nearly always has bytes that the follower has yet to
+ * see. */
+static void socket_push(int fd)
+{
+	int was_prompt = 1;
+
+	getsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &was_prompt, &(socklen_t){ sizeof(was_prompt) });
+	if (!was_prompt && !setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)))
+		setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &was_prompt, sizeof(was_prompt));
+}
+
 /* Whether the follower has seen every byte ever written, and they end with a frame. */
 static bool socket_is_at_boundary(const struct watch *watch, int fd)
 {
@@ -61,6 +72,7 @@ int goaway_send(const struct watch *watch)
 		if (fd < 0 && errno == EPERM)
 			return fail(-EPERM, "HTTP/2 clients cannot be told to go away: missing "
 					    "CAP_SYS_PTRACE. Run as root.");
+		socket_push(fd);
 		/* With nothing waiting to be sent, so small a write is taken whole or not at all.
 		 */
 		if (fd >= 0 && socket_is_at_boundary(watch, fd) && freeze_holds(&freeze))

@@ -16,8 +16,8 @@ def record_path(box):
 
 
 def stored(box):
-    return sorted(os.listdir(box.state_dir)) + [name for name in os.listdir(box.state_dir / "pins")
-                                                if name.isdigit()]
+    return sorted({*os.listdir(box.state_dir)} - {"signalled"}) + \
+        [name for name in os.listdir(box.state_dir / "pins") if name.isdigit()]
 
 
 def test_suspend_outlives_the_agent_until_resume(box, nginx):
