@@ -98,7 +98,7 @@ int verb_drain(struct invocation *call)
 	if (code != DETACHED)
 		return code;
 
-	if (observer_open(&observer, OBSERVER_FOLLOWS)) {
+	if (observer_open(&observer, OBSERVER_FOLLOWS_SOON)) {
 		detach_confirm(&detachment, failure_text());
 		return complain(EXIT_ERROR);
 	}

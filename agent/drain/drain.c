@@ -102,10 +102,10 @@ static int drain_attach(struct drain *drain, const struct options *options)
 	event_add(drain->emptied, NULL);
 
 	err = watch_open(&drain->watch, setup->observer, setup->group, options);
-	return err					     ?:
-		       watch_follow(drain->watch)	     ?:
-		       watch_note_writes(drain->watch, true) ?:
-							       gate_new(&drain->gate, drain->watch);
+	/* A gate that is to close does not wait for the hooks. */
+	if (!err && options->gate != GATE_REFUSE)
+		err = watch_follow(drain->watch);
+	return err ?: watch_note_writes(drain->watch, true) ?: gate_new(&drain->gate, drain->watch);
 }
 
 static void drain_change_course(struct drain *drain, const struct options *options,

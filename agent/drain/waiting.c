@@ -100,6 +100,12 @@ int waiting_begin(struct drain *drain, const struct options *options, uint64_t a
 	drain->report.holds_for_systemd = stop_is_of_activated_unit(drain, options);
 	gate_spare_inherited(drain->gate, drain->report.holds_for_systemd);
 	err = err ?: barriers_set(drain, options, false);
+	if (!err && !drain->watch->follows) {
+		err = watch_follow(drain->watch);
+		/* A look puts them on the cgroups that its listeners were made in, too. */
+		drain->look_since_ns = clock_now_ns();
+		err = err ?: drain->watch->has_foreign_sockets ? look(drain) : 0;
+	}
 	/* After the gate, or a client that is told to leave would come straight back. */
 	if (!err) {
 		farewell_begin(drain, options);

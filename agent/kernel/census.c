@@ -205,6 +205,7 @@ static int census_take(struct observer *observer)
 	observer->bpf->bss->look++;
 	vector_each(watch, &observer->watches) {
 		(*watch)->seen = (struct snapshot){ .taken_ns = began_ns,
+						    .replies_before = watch_count_replies(*watch),
 						    .busy_ns = (*watch)->seen.busy_ns };
 		(*watch)->listeners.count = 0;
 		(*watch)->routes.count = 0;

@@ -160,4 +160,5 @@ void core_types_close(struct core_types *types)
 	fd_close(&types->fd);
 	if (types->handler > 0)
 		libbpf_unregister_prog_handler(types->handler);
+	types->handler = 0;
 }

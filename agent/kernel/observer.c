@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <bpf/bpf.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <time.h>
 
 #include "base/auto.h"
 #include "base/text.h"
-#include "kernel/core_types.h"
 #include "kernel/observer_private.h"
 #include "kernel/rights.h"
 #include "policy/syscalls.h"
@@ -43,14 +41,6 @@ static void watch_object_configure(struct watch_bpf *bpf)
 		bpf->rodata->syscall_classes[nr] = syscall_table[nr].class;
 }
 
-/* An object that is loaded by a second thread, while the first does something else. */
-struct side_load {
-	struct bpf_object_skeleton *skeleton;
-	pthread_t thread;
-	bool has_thread;
-	int error;
-};
-
 static void *side_load_run(void *context)
 {
 	struct side_load *load = context;
@@ -76,7 +66,7 @@ static int side_load_end(struct side_load *load)
 }
 
 /* The gate cannot close before this is done, so the slow steps go in pairs. */
-static int objects_load(struct observer *observer, struct core_types *types)
+static int objects_load(struct observer *observer)
 {
 	AUTO(maps_release) struct maps_bpf *shared = maps_bpf__open();
 	struct side_load side = {};
@@ -86,7 +76,7 @@ static int objects_load(struct observer *observer, struct core_types *types)
 		return -errno;
 	side_load_begin(&side, shared->skeleton);
 	/* Both objects take their kernel types from one header, and the iterators use them all. */
-	err = core_types_fill(types, observer->bpf->obj);
+	err = core_types_fill(&observer->types, observer->bpf->obj);
 	err = side_load_end(&side) ?: err ?: maps_share(observer->bpf->obj, shared);
 	if (!err && observer->hooks)
 		err = maps_share(observer->hooks->obj, shared);
@@ -94,32 +84,43 @@ static int objects_load(struct observer *observer, struct core_types *types)
 		return err;
 
 	if (observer->hooks)
-		side_load_begin(&side, observer->hooks->skeleton);
-	err = watch_bpf__load(observer->bpf);
-	return side_load_end(&side) ?: err;
+		side_load_begin(&observer->hooks_load, observer->hooks->skeleton);
+	return watch_bpf__load(observer->bpf);
 }
 
 static int objects_open(struct observer *observer, enum observer_use use)
 {
-	AUTO(core_types_close) struct core_types types = { .fd = -1 };
-	int err = core_types_open(&types);
-	LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = types.path.text);
+	int err = core_types_open(&observer->types);
+	LIBBPF_OPTS(bpf_object_open_opts, how, .btf_custom_path = observer->types.path.text);
 
 	if (err)
 		return err;
 	observer->bpf = watch_bpf__open_opts(&how);
-	if (observer->bpf && use == OBSERVER_FOLLOWS)
+	if (observer->bpf && use != OBSERVER_LOOKS)
 		observer->hooks = hooks_bpf__open_opts(&how);
-	if (!observer->bpf || (use == OBSERVER_FOLLOWS && !observer->hooks))
+	if (!observer->bpf || (use != OBSERVER_LOOKS && !observer->hooks))
 		return -errno;
 	watch_object_configure(observer->bpf);
-	return objects_load(observer, &types);
+	return objects_load(observer);
 }
 
 static int iterator_attach(struct bpf_link **link, const struct bpf_program *program)
 {
 	*link = bpf_program__attach_iter(program, NULL);
 	return *link ? 0 : -errno;
+}
+
+int observer_await_hooks(struct observer *observer)
+{
+	int err = side_load_end(&observer->hooks_load);
+
+	if (observer->types.fd >= 0) {
+		core_types_close(&observer->types);
+		/* Parsing the kernel's BTF took several times the memory that we need from here on.
+		 */
+		malloc_trim(0);
+	}
+	return err ? rights_explain_bpf(err, "load BPF programs") : 0;
 }
 
 int observer_open(struct observer **opened, enum observer_use use)
@@ -131,9 +132,10 @@ int observer_open(struct observer **opened, enum observer_use use)
 		return err;
 	rights_quieten_libbpf();
 	observer = NEW(struct observer);
+	observer->types.fd = -1;
 	err = objects_open(observer, use);
-	/* Parsing the kernel's BTF took several times the memory that we need from here on. */
-	malloc_trim(0);
+	if (!err && use != OBSERVER_FOLLOWS_SOON)
+		err = observer_await_hooks(observer);
 	if (!err)
 		err = iterator_attach(&observer->bpf->links.census_tasks,
 				      observer->bpf->progs.census_tasks);
@@ -152,6 +154,8 @@ void observer_close(struct observer **observer)
 {
 	if (!*observer)
 		return;
+	side_load_end(&(*observer)->hooks_load);
+	core_types_close(&(*observer)->types);
 	hooks_bpf__destroy((*observer)->hooks);
 	watch_bpf__destroy((*observer)->bpf);
 	vector_free(&(*observer)->watches);

@@ -35,6 +35,7 @@ struct watch {
 	struct jobs jobs;
 	struct VECTOR(char *) busy_files;
 	bool follows;
+	bool has_foreign_sockets; /* made in another cgroup */
 	bool notes_writes;
 	struct VECTOR(struct hooks) hooks;
 	struct VECTOR(struct netns) namespaces;
@@ -50,8 +51,9 @@ struct watch {
 	uint64_t last_job_ns;
 };
 
-/* The packet hooks take longer to load than all the rest. */
-enum observer_use { OBSERVER_LOOKS, OBSERVER_FOLLOWS };
+/* The packet hooks take longer to load than all the rest. With the last, watch_follow() waits for
+ * them. */
+enum observer_use { OBSERVER_LOOKS, OBSERVER_FOLLOWS, OBSERVER_FOLLOWS_SOON };
 
 int observer_open(struct observer **opened, enum observer_use use);
 void observer_close(struct observer **observer);

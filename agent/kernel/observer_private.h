@@ -2,16 +2,32 @@
 /* For the files of this folder that use the loaded programs and maps. */
 #pragma once
 
+#include <pthread.h>
+
+#include "kernel/core_types.h"
 #include "kernel/observer.h"
 
 #include "hooks.skel.h"
 #include "watch.skel.h"
 
+/* An object that is loaded by a second thread, while the first does something else. */
+struct side_load {
+	struct bpf_object_skeleton *skeleton;
+	pthread_t thread;
+	bool has_thread;
+	int error;
+};
+
 struct observer {
 	struct watch_bpf *bpf;
-	struct hooks_bpf *hooks; /* only for OBSERVER_FOLLOWS */
+	struct hooks_bpf *hooks; /* not for OBSERVER_LOOKS */
+	struct side_load hooks_load;
+	struct core_types types; /* until that has ended */
 	struct VECTOR(struct watch *) watches;
 };
+
+/* Returns once the packet hooks are loaded. */
+int observer_await_hooks(struct observer *observer);
 
 struct watch *watch_find(const struct observer *observer, uint64_t target);
 

@@ -140,6 +140,9 @@ int watch_follow(struct watch *watch)
 
 	if (watch->follows)
 		return 0;
+	err = observer_await_hooks(watch->observer);
+	if (err)
+		return err;
 	err = hooks_attach(watch, &hooks, watch->group->dir_fd);
 	vector_append(&watch->hooks, hooks);
 	watch->follows = !err;
@@ -161,6 +164,7 @@ void watch_follow_origin(struct watch *watch, uint64_t cgroup_id)
 	struct hooks hooks = { cgroup_id, -1, -1 };
 	AUTO_CLOSE int fd = -1;
 
+	watch->has_foreign_sockets = true;
 	if (!watch->follows)
 		return;
 	vector_each(known, &watch->hooks)

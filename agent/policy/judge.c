@@ -93,18 +93,19 @@ bool judge_spares_look(struct judge *judge, const struct snapshot *seen, uint64_
 		       uint64_t replies, uint64_t now_ns)
 {
 	uint64_t rest_ns = MIN(cost_ns * LOOK_THRIFT_DIVISOR, LOOK_THRIFT_MAX_NS);
-	uint64_t owed = snapshot_replies_owed(seen);
+	uint64_t owed = snapshot_replies_owed(seen),
+		 left = 2 * owed + seen->counts.work[WORK_RESPONSE];
 
 	if (seen->counts.connections < LOOK_THRIFT_CONNECTIONS ||
 	    now_ns >= seen->taken_ns + rest_ns ||
 	    now_ns >= MIN(judge_drained_ns(judge), judge->deadline_ns))
 		return false;
-	/* It may be done. Traffic that goes on must not bring every look forward, so it has to
+	/* It may be done. So that steady traffic cannot hurry every look, what is left has to
 	 * halve. */
-	if (!owed || replies - seen->replies < owed ||
-	    (judge->hurried_owed && owed > judge->hurried_owed / 2))
+	if (!left || replies - seen->replies_before < owed ||
+	    (judge->hurried_left && left > judge->hurried_left / 2))
 		return true;
-	judge->hurried_owed = owed;
+	judge->hurried_left = left;
 	return false;
 }
 

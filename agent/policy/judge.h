@@ -16,7 +16,7 @@ struct judge {
 	bool was_serving;
 	uint64_t arrived_ns; /* the latest sign of a request, or else the first look */
 	uint64_t longest_gap_ns; /* before one */
-	uint64_t hurried_owed; /* what was owed when a look was last brought forward */
+	uint64_t hurried_left; /* a measure of the work when a look was last brought forward */
 	uint64_t quiet_since_ns; /* FOREVER while it is busy */
 };
 

@@ -17,6 +17,7 @@ struct snapshot {
 	uint64_t active_ns; /* the latest sign of work, even between looks; 0: none */
 	uint64_t busy_ns; /* the latest look that found work: another drain may have taken it */
 	uint64_t replies; /* begun since the hooks were attached */
+	uint64_t replies_before; /* the same, when the look began */
 	uint64_t repeated_ns; /* when a client last had yet another reply; 0: never */
 	uint32_t repeats;
 	uint16_t repeating_port;

@@ -74,7 +74,8 @@ def threads(box, count):
 def start_in_cgroups(box, count):
     addresses = [("127.0.0.1", 10000 + number) for number in range(count)]
     for address in addresses:
-        services.start(box, services.nginx(box, [address[1]], "return 404;", 1), address, box.target.child(str(address[1])))
+        name = str(address[1])
+        services.start(box, services.nginx(box, [name], "return 404;", 1, name), address, box.target.child(name))
     clients = [box.enter_context(connect(address)) for address in addresses]
     for client in clients:
         client.sendall(b"GET / HTTP/1.1\r\n")

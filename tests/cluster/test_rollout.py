@@ -10,7 +10,8 @@ from cluster.workloads import RESTRICTED, drain_hook, drain_record, running_agen
 from harness.clients import PORT, is_refused
 from harness.patience import until
 
-REPLICAS = 2
+# A second would be starting while the first ends, and on one emulated core that is what would be timed.
+REPLICAS = 1
 HOOKS = {"none": None, "sleep": {"sleep": {"seconds": 25}}, "ebbtide": drain_hook("timeout=25s")}
 
 Rollout = namedtuple("Rollout", "old fresh kept seconds")
@@ -42,7 +43,7 @@ def roll(pods, address, old, version):
 def table(rollouts):
     lines = [f"Kubernetes {api.call('GET', '/version')['gitVersion']}, Linux {platform.release()}", "",
              "| preStop hook | New-connection requests | Failed | Keep-alive requests | Failed "
-             "| Seconds for each old pod to terminate |", "|---" * 6 + "|"]
+             "| Seconds for the old pod to terminate |", "|---" * 6 + "|"]
     for hook, (_, fresh, kept, seconds) in rollouts.items():
         lines.append(f"| {hook} | {fresh.requests} | {len(fresh.failures)} | {kept.requests} | {len(kept.failures)} "
                      f"| {', '.join(f'{each:.1f}' for each in seconds)} |")

@@ -88,13 +88,13 @@ def nginx_temp_paths(box):
     return "".join(f"{kind}_temp_path {box.dir};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
 
 
-def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None, workers=2):
+def nginx(box, listen=(f"127.0.0.1:{PORT}",), backend=None, workers=2, name="nginx"):
     """`backend` is the directives for /hold."""
     if not backend:
         start_holding_upstream(box)
         backend = PROXY_TO_UPSTREAM
     (box.dir / "nginx.conf").write_text(f"""
-        daemon off; user root; worker_processes {workers}; pid {box.dir}/nginx.pid;
+        daemon off; user root; worker_processes {workers}; pid {box.dir}/{name}.pid;
         events {{ worker_connections 4096; }}
         http {{
             access_log off; sendfile on; keepalive_timeout 600; client_header_timeout 600; keepalive_requests 1000000;

@@ -156,7 +156,7 @@ TEST(a_costly_look_is_put_off_until_the_replies_that_were_owed_have_begun)
 {
 	struct judge judge = { .deadline_ns = 9 * SECOND_NS, .quiet_since_ns = FOREVER };
 	struct snapshot seen = { .taken_ns = SECOND_NS,
-				 .replies = 50,
+				 .replies_before = 50,
 				 .counts.work[WORK_REQUEST] = 10 };
 	const uint64_t costly_ns = 30 * MS_NS, soon_ns = SECOND_NS + 100 * MS_NS;
 
