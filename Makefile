@@ -147,6 +147,7 @@ lint:
 	@$(MAKE) -s $(SKELETONS)
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(MAKE) -s -j$$(nproc) $(addprefix tidy/,$(AGENT_SOURCES) $(BPF_SOURCES))
+	tests/layers.sh
 	shellcheck $(SCRIPTS)
 	GOCACHE=$(abspath build/go) go vet tests/harness/apps/server.go
 	! gofmt -l tests | grep .
