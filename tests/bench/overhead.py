@@ -107,7 +107,8 @@ def ratios_watched(box, condition, how, count):
         with condition(box):
             own_share = load.costs(3)[2]
         pairs = list(sandwiches(box, condition, lambda: load.costs()[:2], count))
-    return [ratio([*during, own_share], plain) for during, plain in pairs], statistics.median(each[1][0] for each in pairs)
+    ratios = [ratio([*during, own_share], plain) for during, plain in pairs]
+    return ratios, statistics.median(plain[0] for _, plain in pairs)
 
 
 def ratios_proxied(box, how, count):
@@ -134,11 +135,12 @@ def own_row(box, name):
     *how, target = LOADS[name]
     ours, plain = ratios_watched(box, ebbtide, how, MANY)
     floor, _ = ratios_watched(box, empty_hooks, how, MANY)
-    return row(name, target, plain, ours, floor, ratios_proxied(box, how, FEW), ratios_watched(box, bpftrace, how, FEW)[0])
+    traced, _ = ratios_watched(box, bpftrace, how, FEW)
+    return row(name, target, plain, ours, floor, ratios_proxied(box, how, FEW), traced)
 
 
 def neighbour_row(box, name, measure):
-    ours, theirs = (list(sandwiches(box, condition, measure, count)) for condition, count in ((ebbtide, MANY), (bpftrace, FEW)))
+    ours, theirs = list(sandwiches(box, ebbtide, measure, MANY)), list(sandwiches(box, bpftrace, measure, FEW))
     return row(name, NEIGHBOUR_TARGET, statistics.median(plain[0] for _, plain in ours),
                [ratio(*pair) for pair in ours], [], [], [ratio(*pair) for pair in theirs])
 

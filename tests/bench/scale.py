@@ -132,7 +132,7 @@ def row(name, samples):
 
 start_report(f"{STOPS} stops of each")
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-print("| Size | Exact | Launch to closed gate, ms | Last response to signal, ms | % of a core | Peak resident + BPF, MB |")
+print("| Size | Exact | Launch to draining, ms | Last response to signal, ms | % of a core | Peak resident + BPF, MB |")
 print("|---" * 6 + "|")
 missed = []
 for setting, counts in [(connections, (1000, 10_000, 50_000)), (threads, (200, 2000)), (cgroups, (25, 250))]:

@@ -32,7 +32,7 @@ def cautious_stop(box, through):
     stop = Agent(box, "stop", "--cgroup", box.target.path, "--settle", "0", "--timeout", "250ms",
                  "--on-timeout", "abort", through=through)
     code = stop.process.wait(PATIENCE)
-    assert code in (1, 4) and (code == 4 or "ebbtide: " in stop.stderr), f"{through}: {code}\n{stop.stderr}{stop.stdout}"
+    assert code in (1, 4) and (code == 4 or "ebbtide: " in stop.stderr), (through, code, stop.stderr, stop.stdout)
     return code
 
 

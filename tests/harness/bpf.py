@@ -55,7 +55,8 @@ def descriptions(pid):
 
 def objects_of(pid):
     """Such as "map_id 7", for each that it holds."""
-    return {" ".join(each) for info in descriptions(pid) for each in re.findall(r"^((?:map|prog|link)_id):\s*(\d+)", info, re.M)}
+    return {" ".join(each) for info in descriptions(pid)
+            for each in re.findall(r"^((?:map|prog|link)_id):\s*(\d+)", info, re.M)}
 
 
 def map_of(pid, name):

@@ -133,42 +133,23 @@ def nginx_in_front(box, address, spare):
     return ["nginx", "-e", box.dir / "front.log", "-c", box.dir / "front.conf"]
 
 
-def haproxy_in_front(box, address, spare):
-    """Likewise. It tries the spare when a connection is refused."""
-    (box.dir / "front.conf").write_text(textwrap.dedent(f"""
-        global
-            maxconn 256
-        listen front
-            mode http
-            bind {endpoint(address)}
-            timeout connect 5s
-            timeout client 60s
-            timeout server 60s
-            http-reuse always
-            balance first
-            option redispatch 1
-            server service {endpoint(LOCAL)} maxconn 64
-            server spare {endpoint(spare)} maxconn 64
-        """))
+def haproxy(box, address, *lines, connections=256):
+    (box.dir / "front.conf").write_text("\n".join([
+        "global", f"maxconn {connections}", "listen front", "mode http", f"bind {endpoint(address)}",
+        "timeout connect 5s", "timeout client 60s", "timeout server 60s", "http-reuse always", *lines, ""]))
     return ["haproxy", "-q", "-f", box.dir / "front.conf"]
+
+
+def haproxy_in_front(box, address, spare):
+    """Like nginx_in_front(). It tries the spare when a connection is refused."""
+    return haproxy(box, address, "balance first", "option redispatch 1",
+                   f"server service {endpoint(LOCAL)} maxconn 64", f"server spare {endpoint(spare)} maxconn 64")
 
 
 def lone_haproxy(box, address, backend):
     """At its best, for the benchmarks: it keeps its connections, and closes a client's only after a response."""
-    (box.dir / "front.conf").write_text(textwrap.dedent(f"""
-        global
-            maxconn 4096
-        listen front
-            mode http
-            bind {endpoint(address)}
-            timeout connect 5s
-            timeout client 60s
-            timeout server 60s
-            http-reuse always
-            option idle-close-on-response
-            server service {endpoint(backend)}
-        """))
-    return ["haproxy", "-q", "-f", box.dir / "front.conf"]
+    return haproxy(box, address, "option idle-close-on-response", f"server service {endpoint(backend)}",
+                   connections=4096)
 
 
 def gunicorn(box, *args, bind=f"127.0.0.1:{PORT}"):
