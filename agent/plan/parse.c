@@ -118,7 +118,9 @@ static int services_parse(struct plan *plan, struct value list, struct value def
 	AUTO(values_free) struct values items = {};
 	int err = defaults_check(defaults);
 
-	if (!value_is_null(list) && list.node->type != YAML_SEQUENCE_NODE)
+	if (!list.node || value_is_null(list))
+		return err;
+	if (list.node->type != YAML_SEQUENCE_NODE)
 		return value_refuse(list, "`services` is a list: begin each with `- name: NAME`");
 	value_items(list, &items);
 	if (items.count > SERVICES_MAX)

@@ -6,7 +6,7 @@
 
 struct runner;
 
-struct runner *runner_start(const struct stage *stage);
+struct runner *runner_start(const struct stage *given);
 void runner_free(struct runner **freed);
 
 struct json_object *runner_report(const struct runner *runner);

@@ -110,6 +110,7 @@ struct listed {
 	const char *text;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table. */
 struct options {
 	enum verb verb;
 	bool in_pod;

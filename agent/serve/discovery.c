@@ -133,8 +133,8 @@ int discovery_begin(struct node *node)
 
 void discovery_end(struct node *node)
 {
-	while (node->pods.count)
-		discovery_forget(node->pods.items[0]);
+	for (size_t i = node->pods.count; i--;)
+		discovery_forget(node->pods.items[i]);
 	vector_free(&node->pods);
 	event_release(&node->rescan);
 	event_release(&node->tree_changed);

@@ -69,7 +69,7 @@ static void text_draw(int row, int column, int width, bool keeps_end, const char
 
 	width = MIN(width, COLS - column);
 	for (char *each = text; !has_unicode && *each; each++)
-		*each = *each & 0x80 ? '?' : *each;
+		*each = (char)(*each & 0x80 ? '?' : *each);
 	length = mbstowcs(wide, text, length);
 	if (width <= 0 || length == (size_t)-1)
 		return;

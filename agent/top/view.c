@@ -36,7 +36,7 @@ void view_arrange(struct view *view)
 
 	table_arrange(&view->rows, view->all, &view->order);
 	chosen = view_chosen(view);
-	for (size_t i = 0; i < view->rows.count; i++)
+	for (size_t i = 0; chosen && i < view->rows.count; i++)
 		if (view->rows.items[i] == chosen)
 			view->cursor = i;
 	/* Until a row has been picked, the cursor stays at the top, whoever is there. */

@@ -157,7 +157,7 @@ STANDALONE int line_next(packet_t *packet, struct talk *talk, const struct passa
 		return NEXT_LINE;
 	}
 	next = line_sort(message, side, window, line);
-	return next == NEXT_LINE ? line_done(side, passage, window) : next;
+	return (int)(next == NEXT_LINE ? line_done(side, passage, window) : next);
 }
 
 /* With the window, and the two calls below it, this all but fills the 512 bytes of stack. */
