@@ -13,15 +13,15 @@ static int tcp_gate_attach(struct gate_tcp_bpf *bpf, const struct gate *gate, in
 	int err = bpf_map__reuse_fd(bpf->maps.latch, gate->latch_fd) ?: gate_tcp_bpf__load(bpf);
 
 	if (err)
-		return err;
+		return rights_explain_bpf(err, "close the gate");
 	/* Insiders are noted before anybody is refused. */
 	bpf->links.gate_note_insider = bpf_program__attach_cgroup(bpf->progs.gate_note_insider,
 								  gate->watch->group->dir_fd);
 	if (!bpf->links.gate_note_insider)
-		return -errno;
+		return rights_explain_attach(-errno, gate->watch->group->name);
 	bpf->links.gate_tcp_lookup =
 		bpf_program__attach_netns(bpf->progs.gate_tcp_lookup, netns_fd);
-	return bpf->links.gate_tcp_lookup ? 0 : -errno;
+	return bpf->links.gate_tcp_lookup ? 0 : rights_explain_bpf(-errno, "close the gate");
 }
 
 static int tcp_gate_add(struct gate *gate, const struct netns *netns, struct tcp_gate **tcp)
@@ -29,11 +29,12 @@ static int tcp_gate_add(struct gate *gate, const struct netns *netns, struct tcp
 	struct tcp_gate added = {
 		.netns = netns->inode, .sink_fd = -1, .diag_fd = -1, .bpf = gate_tcp_bpf__open()
 	};
-	int err = added.bpf ? tcp_gate_attach(added.bpf, gate, netns->fd) : -errno;
+	int err = added.bpf ? tcp_gate_attach(added.bpf, gate, netns->fd) :
+			      rights_explain_bpf(-errno, "close the gate");
 
 	if (err) {
 		gate_tcp_bpf__destroy(added.bpf);
-		return rights_explain_bpf(err, "close the gate");
+		return err;
 	}
 	vector_append(&gate->tcp, added);
 	*tcp = &gate->tcp.items[gate->tcp.count - 1];

@@ -73,6 +73,16 @@ int rights_explain_bpf(int error, const char *what)
 	return fail(error, "cannot %s: %s. %s", what, strerror(-error), advice);
 }
 
+int rights_explain_attach(int error, const char *cgroup)
+{
+	if (error != -EPERM)
+		return rights_explain_bpf(error, "attach to the cgroup");
+	return fail(error,
+		    "cannot attach to %s: a program there or above it allows no others (`bpftool "
+		    "cgroup tree` shows it without \"multi\"), or a security module forbids it",
+		    cgroup);
+}
+
 void rights_quieten_libbpf(void)
 {
 	if (!getenv("EBBTIDE_DEBUG"))

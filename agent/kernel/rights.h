@@ -9,6 +9,7 @@ int rights_check_btf(void);
 
 /* Explains why the kernel would not load or attach `what`. Returns `error`. */
 int rights_explain_bpf(int error, const char *what);
+int rights_explain_attach(int error, const char *cgroup);
 
 /* libbpf's own log is for developers: it is shown only with EBBTIDE_DEBUG set. */
 void rights_quieten_libbpf(void);

@@ -146,13 +146,7 @@ int watch_follow(struct watch *watch)
 	err = hooks_attach(watch, &hooks, watch->group->dir_fd);
 	vector_append(&watch->hooks, hooks);
 	watch->follows = !err;
-	if (err == -EPERM)
-		return fail(err,
-			    "cannot attach to %s: a program there or above it allows no others "
-			    "(`bpftool cgroup tree` shows it without \"multi\"), or a security "
-			    "module forbids it",
-			    watch->group->name);
-	return err ? rights_explain_bpf(err, "attach to the cgroup") : 0;
+	return err ? rights_explain_attach(err, watch->group->name) : 0;
 }
 
 /*
