@@ -93,18 +93,21 @@ static void phase_print(struct json_object *phase, FILE *page)
 		  json_get(phase, "ends_by_ms") ? "ends by " : "",
 		  limit_phrase(phase, "ends_by_ms").text,
 		  json_flag(phase, "recover") ? "" : "; a failure ends the plan");
-	json_each(each, json_get(phase, "tasks")) page_line(
-		page, "  task %s: %s %s (%s)", json_text(each, "name"), json_text(each, "action"),
-		json_text(each, "what"), limit_phrase(phase, "timeout_ms").text);
-	json_each(each, json_get(phase, "services")) page_line(
-		page, "  %s. %s %s (%s)", json_text(each, "step"), json_text(each, "action"),
-		json_text(each, "name"), limit_phrase(each, "timeout_ms").text);
+	json_each(each, json_get(phase, "tasks"))
+		page_line(page, "  task %s: %s %s (%s)", json_text(each, "name"),
+			  json_text(each, "action"), json_text(each, "what"),
+			  limit_phrase(phase, "timeout_ms").text);
+	json_each(each, json_get(phase, "services"))
+		page_line(page, "  %s. %s %s (%s)", json_text(each, "step"),
+			  json_text(each, "action"), json_text(each, "name"),
+			  limit_phrase(each, "timeout_ms").text);
 }
 
 void outline_print(struct json_object *outline, FILE *page)
 {
 	struct json_object *phase;
 
-	json_each(phase, json_get(outline, "phases")) phase_print(phase, page);
+	json_each(phase, json_get(outline, "phases"))
+		phase_print(phase, page);
 	page_line(page, "worst case: %s", limit_phrase(outline, "worst_case_ms").text);
 }

@@ -245,8 +245,7 @@ void stop_inherit(struct stop *stop)
 	AUTO_FREE char *name = text_for_json(stop->service->name);
 	struct json_object *entry;
 
-	json_each(entry, json_get(stop->stage->inherited, "timeline"))
-	{
+	json_each(entry, json_get(stop->stage->inherited, "timeline")) {
 		const char *outcome = json_text(json_get(entry, "report"), "outcome");
 
 		if (strcmp(json_text(entry, "kind"), "service") != 0 ||

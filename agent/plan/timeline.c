@@ -34,8 +34,7 @@ void timeline_inherit(struct stage *stage)
 	stage->reason = json_text(stage->inherited, "reason");
 	stage->began_ns = json_number(stage->inherited, "began_ns");
 	json_set_flag(stage->report, "timed_out", json_flag(stage->inherited, "timed_out"));
-	json_each(entry, json_get(stage->inherited, "timeline"))
-	{
+	json_each(entry, json_get(stage->inherited, "timeline")) {
 		json_object_array_add(json_get(stage->report, "timeline"), json_object_get(entry));
 		if (json_get(entry, "elapsed_ms"))
 			continue;
@@ -79,10 +78,10 @@ bool timeline_has(const struct stage *stage, const char *kind, const char *key, 
 	AUTO_FREE char *stored = text_for_json(text);
 	struct json_object *entry;
 
-	json_each(entry, json_get(stage->report,
-				  "timeline")) if (!strcmp(json_text(entry, "kind"), kind) &&
-						   !strcmp(json_text(entry, key) ?: "",
-							   stored)) return true;
+	json_each(entry, json_get(stage->report, "timeline"))
+		if (!strcmp(json_text(entry, "kind"), kind) &&
+		    !strcmp(json_text(entry, key) ?: "", stored))
+			return true;
 	return false;
 }
 
@@ -144,7 +143,8 @@ char *timeline_text(struct json_object *report)
 		  json_flag(report, "timed_out") ? "; a timeout has occurred" : "");
 	if (json_text(report, "reason"))
 		page_line(page, "  reason: %s", json_text(report, "reason"));
-	json_each(entry, json_get(report, "timeline")) entry_write(page, entry);
+	json_each(entry, json_get(report, "timeline"))
+		entry_write(page, entry);
 	fclose(page);
 	return must(text);
 }
