@@ -85,7 +85,8 @@ static int objects_load(struct observer *observer)
 
 	if (observer->hooks)
 		side_load_begin(&observer->hooks_load, observer->hooks->skeleton);
-	return watch_bpf__load(observer->bpf);
+	/* If its probe for that fails, libbpf loads the object without mapping its variables. */
+	return watch_bpf__load(observer->bpf) ?: observer->bpf->bss ? 0 : -ENOMEM;
 }
 
 static int objects_open(struct observer *observer, enum observer_use use)
