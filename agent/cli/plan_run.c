@@ -193,8 +193,10 @@ static void run_take_over(struct run *run, struct json_object *record)
 
 static void run_to_end(struct run *run, uint64_t asked_ns)
 {
+	uint64_t id = plan_id(run->stage.path);
+
 	for (bool has_followed = false; run->exit_code == UNDECIDED; has_followed = true) {
-		AUTO_CLOSE int lock_fd = lock_take(plan_id(run->stage.path));
+		AUTO_CLOSE int lock_fd = lock_take(id);
 		AUTO_JSON struct json_object *record = NULL;
 
 		if (lock_fd == -EAGAIN) {
@@ -207,7 +209,7 @@ static void run_to_end(struct run *run, uint64_t asked_ns)
 		}
 		record = record_read(run->stage.path);
 		if (record_has_finished_since(record, asked_ns)) {
-			lock_release(plan_id(run->stage.path), &lock_fd);
+			lock_release(id, &lock_fd);
 			run_conclude(run, record);
 			return;
 		}

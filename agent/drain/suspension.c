@@ -158,10 +158,9 @@ struct phrase suspension_cgroup(uint64_t cgroup_id)
 
 int suspension_lift(uint64_t cgroup_id)
 {
-	struct state_path pins = statedir_pins(cgroup_id);
 	AUTO_JSON struct json_object *record = NULL;
-	bool was_gated = gate_is_pinned(pins.text);
-	int err = record_read(cgroup_id, &record) ?: gate_unpin(pins.text);
+	bool was_gated = suspension_exists(cgroup_id);
+	int err = record_read(cgroup_id, &record) ?: gate_unpin(statedir_pins(cgroup_id).text);
 
 	if (err)
 		return err;

@@ -237,12 +237,14 @@ static void on_member_message(void *context, struct json_object *message)
 static void leader_admit(struct leader *leader, int fd)
 {
 	struct member *member = NEW(struct member);
+	pid_t peer;
 
 	member->leader = leader;
 	member->wire = wire_new(leader->loop, fd, on_member_message, member);
 	vector_append(&leader->members, member);
-	if (wire_peer(member->wire))
-		drain_spare(leader->drain, wire_peer(member->wire));
+	peer = wire_peer(member->wire);
+	if (peer)
+		drain_spare(leader->drain, peer);
 }
 
 static void on_knock(int listen_fd, short what, void *context)

@@ -27,9 +27,9 @@ void record_write(const char *path, struct json_object *report)
 
 struct json_object *record_read(const char *path)
 {
-	bool was_running = lock_is_held(plan_id(path));
-	struct json_object *record =
-		json_object_from_file(statedir_file(plan_id(path), RECORD_SUFFIX).text);
+	uint64_t id = plan_id(path);
+	bool was_running = lock_is_held(id);
+	struct json_object *record = json_object_from_file(statedir_file(id, RECORD_SUFFIX).text);
 
 	if (!json_text(record, "state")) {
 		json_object_put(record);
@@ -37,7 +37,7 @@ struct json_object *record_read(const char *path)
 	}
 	if (json_text(record, "outcome"))
 		return record;
-	if (was_running || lock_is_held(plan_id(path)))
+	if (was_running || lock_is_held(id))
 		json_set_number(record, "elapsed_ms",
 				time_until(clock_now_ns(), json_number(record, "began_ns")) /
 					MS_NS);
