@@ -33,7 +33,7 @@ circles_check() {
 
 above=none
 status=0
-for layer in cli top serve plan monitor join report drain gate observe profile sys policy options yaml base; do
+for layer in cli top serve plan monitor join report drain gate observe profile tls sys policy options yaml base; do
 	! grep -rnE "#include \"($above)/" "agent/$layer" || status=1
 	! grep -rnE --exclude-dir="$layer" "#include \"$layer/\w+_private\.h" agent || status=1
 	above+="|$layer"

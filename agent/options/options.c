@@ -45,6 +45,8 @@ static void options_default(struct options *options)
 		options->presume_busy_ns = 15 * SECOND_NS;
 	if (!given[OPTION_STREAMS])
 		options->streams_ns = 15 * SECOND_NS;
+	if (!given[OPTION_TLS] && verb == VERB_TOP)
+		options->tls = TLS_OFF;
 	if (!given[OPTION_MAX_SLEEP])
 		options->max_sleep_ns = 10 * SECOND_NS;
 	if (!given[OPTION_CPU_THRESHOLD])

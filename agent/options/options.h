@@ -71,6 +71,7 @@ enum option_id {
 	OPTION_PROTOCOL,
 	OPTION_STREAMS,
 	OPTION_NO_ANNOUNCE,
+	OPTION_TLS,
 	OPTION_IGNORE_PORT,
 	OPTION_IGNORE_PEER,
 	OPTION_IGNORE_PATH,
@@ -103,6 +104,7 @@ static inline bool option_names_target(enum option_id id)
 enum on_timeout { ON_TIMEOUT_FORCE, ON_TIMEOUT_LEAVE, ON_TIMEOUT_ABORT };
 enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
 enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
+enum tls_mode { TLS_READ, TLS_OFF, TLS_ANNOUNCE };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
 /* A plan pauses the drain to run tasks between the wait and the signal. Sampling goes on. */
@@ -170,6 +172,7 @@ struct options {
 	uint64_t presume_busy_ns;
 	uint64_t streams_ns;
 	bool no_announce;
+	enum tls_mode tls;
 	bool no_default_ignores;
 	uint64_t max_sleep_ns;
 	double cpu_threshold; /* in per cent of a core */

@@ -95,6 +95,8 @@ const struct option_spec option_specs[OPTIONS] = {
 		"the longest that WebSockets and event streams hold the drain (15s; an answer may finish)" },
 	[OPTION_NO_ANNOUNCE] = { "no-announce", TYPE_SWITCH, FOR_HOOKS, AT(no_announce), NULL,
 		"never edit or add a byte: no `Connection: close`, no GOAWAY" },
+	[OPTION_TLS] = { "tls", TYPE_CHOICE, FOR_HOOKS | FOR(TOP), AT(tls), "read|off|announce",
+		"count requests inside TLS, or also tell its clients to leave (read; off for watching)" },
 	[OPTION_IGNORE_PORT] = { "ignore-port", TYPE_LIST, FOR_SAMPLES, 0, "PORT[-PORT]",
 		"ignore connections to this port of the service; each --ignore can be repeated" },
 	[OPTION_IGNORE_PEER] = { "ignore-peer", TYPE_LIST, FOR_SAMPLES, 0, "ADDR[/BITS][:PORT]",

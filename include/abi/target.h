@@ -70,6 +70,7 @@ struct target_config {
 	__u64 streams_until_ns;
 	__u64 stream_gap_ns; /* a stream that has been silent for longer carries no data */
 	__u64 lets_go_ns; /* when `lets_go` was set */
+	__u64 tls_since_ns; /* since when its TLS libraries have been probed; 0 if they are not */
 	__u8 draining;
 	__u8 announces;
 	__u8 unverified_holds;
@@ -82,7 +83,8 @@ struct target_config {
 	__u8 lets_go; /* sessions are closed between two transactions */
 	__u8 follows_outbound; /* connections that it opens are parsed even outside a drain */
 	__u8 limits_streams; /* --streams was given, so no stream holds for longer */
-	__u8 unused[3];
+	__u8 announces_in_tls; /* with `announces`: --tls announce is in force */
+	__u8 unused[2];
 	__u8 handlers; /* threads that could be serving a connection: none, one, or 2 for more */
 };
 
@@ -259,6 +261,6 @@ struct finding {
 	};
 };
 
-_Static_assert(sizeof(struct target_config) == 112, "ABI");
+_Static_assert(sizeof(struct target_config) == 120, "ABI");
 _Static_assert(sizeof(struct target_counters) == 240, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");
