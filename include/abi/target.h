@@ -84,7 +84,8 @@ struct target_config {
 	__u8 follows_outbound; /* connections that it opens are parsed even outside a drain */
 	__u8 limits_streams; /* --streams was given, so no stream holds for longer */
 	__u8 announces_in_tls; /* with `announces`: --tls announce is in force */
-	__u8 unused[2];
+	__u8 serves_grpc; /* it has a gRPC library, so a silent connection may be multiplexed */
+	__u8 unused[1];
 	__u8 handlers; /* threads that could be serving a connection: none, one, or 2 for more */
 };
 
