@@ -116,6 +116,12 @@ int target_announce(struct target *target, bool expects_new_clients);
 void target_stop_announcing(struct target *target);
 bool target_is_announcing(const struct target *target);
 
+/*
+ * Finds the TLS libraries of the processes in the latest sample, and waits for the answer, which it
+ * puts into the snapshot's `tls`. It attaches nothing. This is for a single look, as by `status`.
+ */
+void target_survey_tls(struct target *target);
+
 /* A network namespace in which a sample has found a socket of the target. */
 struct netns {
 	__u32 inode;

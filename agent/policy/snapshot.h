@@ -8,6 +8,7 @@
 
 #include "abi/target.h"
 #include "base/memory.h"
+#include "policy/tls_status.h"
 
 struct works VECTOR(struct found_work);
 struct losses VECTOR(struct found_loss);
@@ -27,6 +28,7 @@ struct snapshot {
 	bool may_not_take_turns; /* some exchange did not follow HTTP/1's request-reply order */
 	uint32_t broker_connections;
 	struct counts counts;
+	struct tls_status tls;
 	size_t blocker_count;
 	struct found_work blockers[BLOCKERS_MAX]; /* the oldest work, oldest first */
 	size_t nonblocking_count;
