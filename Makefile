@@ -45,7 +45,7 @@ SKELETONS := $(BPF_OBJECTS:$(BUILD)/bpf/%.bpf.o=$(BUILD)/skeleton/%.skel.h) $(BU
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,build/%,$(wildcard tests/fuzz/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/programs/*.c))
-TEST_SERVERS := $(addprefix $(BUILD)/tests/apps/,server Server.class Scheduler.class)
+TEST_SERVERS := $(addprefix $(BUILD)/tests/apps/,server server-stripped tls_load Server.class Scheduler.class)
 CONFORMANCE_PROGRAMS := $(addprefix build/tests/conformance/,http2_client nats_client Work.class)
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(shell find deploy tests vmtest -name '*.sh')
@@ -126,8 +126,11 @@ $(BUILD)/tests/e2e/programs/direct_server: $(BUILD)/tests/e2e/programs/direct_se
 build/tests/budget/budget: build/tests/budget/budget.o build/tests/budget/graph.o
 	$(CC) $(CFLAGS) -static -o $@ $^ $(LIBS)
 
-$(BUILD)/tests/apps/server: tests/harness/apps/server.go
+$(BUILD)/tests/apps/%: tests/harness/apps/%.go
 	GOCACHE=$(abspath build/go) CGO_ENABLED=0 GOARCH=$(ARCH) go build -o $@ $<
+
+$(BUILD)/tests/apps/%-stripped: tests/harness/apps/%.go
+	GOCACHE=$(abspath build/go) CGO_ENABLED=0 GOARCH=$(ARCH) go build -ldflags='-s -w' -o $@ $<
 
 $(BUILD)/tests/apps/%.class: tests/harness/apps/%.java
 	javac -Xlint:all -Werror -d $(@D) $<
@@ -222,7 +225,7 @@ lint:
 	tests/layers.sh
 	@$(MAKE) -s budget
 	shellcheck $(SCRIPTS)
-	GOCACHE=$(abspath build/go) go vet tests/harness/apps/server.go
+	for app in tests/harness/apps/*.go; do GOCACHE=$(abspath build/go) go vet $$app || exit; done
 	! gofmt -l tests | grep .
 	$(PYTHON) -m flake8 tests
 

@@ -23,11 +23,11 @@ declare -A sets=(
 		haproxy hey wrk apache2-utils curl nghttp2-client python3-grpcio ethtool nftables iptables strace systemd
 		python3-websockets python3-pytest-xdist libclang-rt-16-dev
 		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 pgbouncer python3-aiosmtpd cron
-		mosquitto nats-server python3-paho-mqtt
+		mosquitto nats-server python3-paho-mqtt uvicorn python3-hypercorn python3-h2
 		ruby-sidekiq python3-celery python3-rq liburing-dev
 		bash-completion zsh fish groff-base tmux prometheus python3-psycopg2 python3-yaml
 		mariadb-server-core python3-pymysql vsftpd'
-	[conformance]='apache2-bin caddy varnish tomcat10-common puma uvicorn
+	[conformance]='apache2-bin caddy varnish tomcat10-common puma
 		memcached etcd-server openssh-server rsync
 		dnsmasq-base python3-pymemcache
 		python3-websocket python3-paramiko python3-dnspython golang-github-nats-io-go-nats-dev

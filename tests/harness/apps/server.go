@@ -6,6 +6,8 @@ package main
 
 import (
 	"context"
+	"crypto/sha1"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"log"
@@ -15,6 +17,7 @@ import (
 	"os/signal"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -45,6 +48,58 @@ func hold(response http.ResponseWriter, _ *http.Request) {
 		time.Sleep(50 * time.Millisecond)
 	}
 	io.WriteString(response, "done")
+}
+
+func pause(response http.ResponseWriter, request *http.Request) {
+	io.WriteString(response, "half ")
+	response.(http.Flusher).Flush()
+	hold(response, request)
+}
+
+func sendEvents(response http.ResponseWriter, request *http.Request) {
+	response.Header().Set("Content-Type", "text/event-stream")
+	for request.Context().Err() == nil {
+		io.WriteString(response, "data: tick\n\n")
+		response.(http.Flusher).Flush()
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// Each message must be short.
+func echoWebSocket(response http.ResponseWriter, request *http.Request) {
+	connection, input, err := response.(http.Hijacker).Hijack()
+	if err != nil {
+		return
+	}
+	defer connection.Close()
+	accept := sha1.Sum([]byte(request.Header.Get("Sec-WebSocket-Key") + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"))
+	fmt.Fprintf(connection, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"+
+		"Sec-WebSocket-Accept: %s\r\n\r\n", base64.StdEncoding.EncodeToString(accept[:]))
+	for head := make([]byte, 6); ; {
+		if _, err := io.ReadFull(input, head); err != nil {
+			return
+		}
+		payload := make([]byte, head[1]&0x7f)
+		io.ReadFull(input, payload)
+		for i := range payload {
+			payload[i] ^= head[2+i%4]
+		}
+		connection.Write(append([]byte{head[0], byte(len(payload))}, payload...))
+	}
+}
+
+// These count requests, so they are right for HTTP/2 too.
+var serving, begun atomic.Int64
+
+func countAndServe(response http.ResponseWriter, request *http.Request) {
+	begun.Add(1)
+	serving.Add(1)
+	defer serving.Add(-1)
+	http.DefaultServeMux.ServeHTTP(response, request)
+}
+
+func showRequests(response http.ResponseWriter, _ *http.Request) {
+	fmt.Fprintln(response, serving.Load(), begun.Load())
 }
 
 // The server's own books, by the state of each connection.
@@ -83,6 +138,11 @@ func main() {
 	http.HandleFunc("/", func(response http.ResponseWriter, _ *http.Request) { io.WriteString(response, "ok") })
 	http.HandleFunc("/work", work)
 	http.HandleFunc("/hold", hold)
+	http.HandleFunc("/pause", pause)
+	http.HandleFunc("/events", sendEvents)
+	http.HandleFunc("/socket", echoWebSocket)
+	http.HandleFunc("/requests", showRequests)
+	http.Handle("/large", http.FileServer(http.Dir(".")))
 	if os.Args[1] == "inherited" {
 		listener, err := net.FileListener(os.NewFile(3, "listener"))
 		if err != nil {
@@ -91,7 +151,7 @@ func main() {
 		log.Fatal(http.Serve(listener, nil))
 	}
 	if len(os.Args) > 2 {
-		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", nil))
+		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", http.HandlerFunc(countAndServe)))
 	}
 	server := &http.Server{Addr: os.Args[1], ConnState: keepBooks}
 	go func() {

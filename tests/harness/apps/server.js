@@ -31,9 +31,27 @@ function sendEvents(response) {
 	response.on('close', () => clearInterval(ticks));
 }
 
+// Each message must be short, and come in one piece.
+function echoWebSocket(request, socket) {
+	const key = request.headers['sec-websocket-key'] + '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
+
+	socket.write('HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n' +
+		`Sec-WebSocket-Accept: ${require('crypto').createHash('sha1').update(key).digest('base64')}\r\n\r\n`);
+	socket.on('error', () => {}).on('data', frame => {
+		const payload = frame.subarray(6).map((byte, i) => byte ^ frame[2 + i % 4]);
+
+		socket.write(Buffer.from([frame[0], payload.length, ...payload]));
+	});
+}
+
+let serving = 0, begun = 0;
+
 function handle(request, response) {
 	const [path, query] = request.url.split('?');
 
+	serving++;
+	begun++;
+	response.on('close', () => serving--);
 	if (path === '/hold') {
 		fs.appendFileSync('held', '.');
 		answerOnRelease(response);
@@ -49,6 +67,8 @@ function handle(request, response) {
 		acceptUpload(request, response);
 	} else if (path === '/events') {
 		sendEvents(response);
+	} else if (path === '/requests') {
+		response.end(`${serving} ${begun}`);
 	} else if (path === '/large') {
 		response.setHeader('Content-Length', fs.statSync('large').size);
 		fs.createReadStream('large').pipe(response);
@@ -64,4 +84,6 @@ const library = require(protocol.startsWith('h2') ? 'http2' : protocol);
 const server = (protocol === 'h2' ? library.createSecureServer : library.createServer)(keys, handle);
 
 server.keepAliveTimeout = server.headersTimeout = server.requestTimeout = 0;
+if (isSecure)
+	server.on('upgrade', echoWebSocket);
 server.listen(Number(port), host);

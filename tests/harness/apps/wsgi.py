@@ -2,6 +2,9 @@ import os
 import threading
 import time
 
+# Appending to a list and popping from it need no lock.
+serving, begun = [], []
+
 
 def await_release():
     with open("held", "a") as held:
@@ -17,7 +20,7 @@ def pause():
     yield b"done"
 
 
-def application(environ, start_response):
+def handle(environ, start_response):
     path = environ["PATH_INFO"]
     is_head = environ["REQUEST_METHOD"] == "HEAD"
     if path == "/large":
@@ -39,5 +42,16 @@ def application(environ, start_response):
         with open("executed", "ab") as executed:
             executed.write(body + b"\n")
         time.sleep(int(environ["QUERY_STRING"]) / 1000)
+    elif path == "/requests":
+        body = b"%d %d" % (len(serving), len(begun))
     start_response("200 OK", [("Content-Length", str(len(body)))])
     return [] if is_head else [body]
+
+
+def application(environ, start_response):
+    serving.append(None)
+    begun.append(None)
+    try:
+        return handle(environ, start_response)
+    finally:
+        serving.pop()
