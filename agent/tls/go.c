@@ -62,6 +62,10 @@ static struct wanted functions_find(struct tls_library *library, const struct go
 		uint64_t *index = NULL;
 		char name[128];
 
+		/* The standard library comes early, so a vast program need not be walked to its
+		 * end. */
+		if (wanted.read != NO_FUNCTION && elf->reader.budget < INSPECTION_BUDGET / 2)
+			break;
 		go_function_name(table, elf, i, name, sizeof(name));
 		if (!strcmp(name, READ_NAME))
 			index = &wanted.read;
@@ -100,24 +104,38 @@ static bool spills(const struct go_arch *arch, const struct go_function *functio
 }
 
 /*
- * The stack is back at its first depth only at a return, and in the code that grows the stack,
- * which comes last. Anything else is a way out that no probe would see.
+ * The stack is back at its first depth only at a return, and in the code that grows it. Anything
+ * else is a way out that no probe would see.
  */
 static bool returns_add(struct tls_library *library, const struct go_arch *arch,
 			const struct go_function *function)
 {
-	for (unsigned int i = 1; i < function->run_count; i++) {
-		const struct go_run *run = &function->runs[i];
+	struct go_stack_check check;
 
-		if (run->depth)
+	if (!arch->stack_check_read(function, &check) || !spills(arch, function, 0) ||
+	    !spills(arch, function, 1))
+		return false;
+	for (unsigned int i = 1; i < function->run_count; i++) {
+		uint32_t at = function->runs[i].start;
+
+		if (function->runs[i].depth || at == check.growth)
 			continue;
-		if (arch->is_return(function, run->start))
-			library_add_site(library, TLS_POINT_GO_READ_END,
-					 function->offset + run->start);
-		else if (i + 1 < function->run_count)
+		if (!arch->return_find(function, &at) || at >= run_end(function, i))
 			return false;
+		library_add_site(library, TLS_POINT_GO_READ_END, function->offset + at);
 	}
 	return library->site_count;
+}
+
+static bool entry_add(struct tls_library *library, const struct go_arch *arch,
+		      const struct go_function *function, enum tls_point point)
+{
+	struct go_stack_check check;
+
+	if (!arch->stack_check_read(function, &check))
+		return false;
+	library_add_site(library, point, function->offset + check.end);
+	return true;
 }
 
 static void sites_add(struct tls_library *library, const struct go_table *table, struct elf *elf,
@@ -125,31 +143,15 @@ static void sites_add(struct tls_library *library, const struct go_table *table,
 {
 	const struct go_arch *arch = elf->header.e_machine == EM_AARCH64 ? &go_arm64 : &go_amd64;
 	AUTO_FREE struct go_function *function = NEW(struct go_function);
-	uint32_t at;
 
 	if (!go_function_read(table, elf, wanted->read, function) ||
-	    !arch->stack_check_end(function) || !spills(arch, function, 0) ||
-	    !spills(arch, function, 1) || !returns_add(library, arch, function))
-		goto unfamiliar;
-
-	at = wanted->write != NO_FUNCTION && go_function_read(table, elf, wanted->write, function) ?
-		     arch->stack_check_end(function) :
-		     0;
-	if (!at)
-		goto unfamiliar;
-	library_add_site(library, TLS_POINT_GO_WRITE, function->offset + at);
-
-	at = wanted->seal != NO_FUNCTION && go_function_read(table, elf, wanted->seal, function) ?
-		     arch->stack_check_end(function) :
-		     0;
-	if (at)
-		library_add_site(library, TLS_POINT_GO_SEAL, function->offset + at);
-	else
+	    !returns_add(library, arch, function) ||
+	    !go_function_read(table, elf, wanted->write, function) ||
+	    !entry_add(library, arch, function, TLS_POINT_GO_WRITE))
+		library->unreadable = "its code is not laid out as ebbtide expects of Go";
+	else if (!go_function_read(table, elf, wanted->seal, function) ||
+		 !entry_add(library, arch, function, TLS_POINT_GO_SEAL))
 		library->uneditable = "the function that encrypts its records was not found";
-	return;
-
-unfamiliar:
-	library->unreadable = "its code is not laid out as ebbtide expects of Go";
 }
 
 /* Arguments are passed in registers from Go 1.17 on amd64, and from 1.18 on arm64. */

@@ -18,32 +18,44 @@ static bool step(const struct go_function *function, uint32_t *at, const char *o
 	return true;
 }
 
-/* Decodes from the entry, and must arrive just where the table says that the frame begins. */
-static uint32_t stack_check_end(const struct go_function *f)
+static bool guard_comparison_step(const struct go_function *function, uint32_t *at)
 {
-	uint32_t at = 0, end;
-
-	if (STEP(f, &at, "\x4c\x8d\x64\x24", 1) ||
-	    STEP(f, &at, "\x4c\x8d\xa4\x24", 4)) { /* lea N(%rsp), %r12 */
-		if (!STEP(f, &at, "\x4d\x3b\x66\x10", 0)) /* cmp 16(%r14), %r12 */
-			return 0;
-	} else if (!STEP(f, &at, "\x49\x3b\x66\x10", 0)) { /* cmp 16(%r14), %rsp */
-		return 0;
-	}
-	if (!STEP(f, &at, "\x0f\x86", 4) && !STEP(f, &at, "\x76", 1)) /* jbe */
-		return 0;
-	end = at;
-
-	/* The frame begins with push %rbp from Go 1.21 on, and before that with a sub or an add. */
-	if (!STEP(f, &at, "\x55", 0) && !STEP(f, &at, "\x48\x83\xec", 1) &&
-	    !STEP(f, &at, "\x48\x81\xec", 4) && !STEP(f, &at, "\x48\x83\xc4\x80", 0))
-		return 0;
-	return at == f->runs[1].start ? end : 0;
+	/* A large frame has lea N(%rsp), %r12 and cmp 16(%r14), %r12. A small one compares %rsp. */
+	if (STEP(function, at, "\x4c\x8d\x64\x24", 1) || STEP(function, at, "\x4c\x8d\xa4\x24", 4))
+		return STEP(function, at, "\x4d\x3b\x66\x10", 0);
+	return STEP(function, at, "\x49\x3b\x66\x10", 0);
 }
 
-static bool is_return(const struct go_function *function, uint32_t at)
+/* The frame begins with push %rbp from Go 1.21 on, and before that with a sub or an add. */
+static bool frame_step(const struct go_function *function, uint32_t *at)
 {
-	return STEP(function, &at, "\xc3", 0);
+	return STEP(function, at, "\x55", 0) || STEP(function, at, "\x48\x83\xec", 1) ||
+	       STEP(function, at, "\x48\x81\xec", 4) || STEP(function, at, "\x48\x83\xc4\x80", 0);
+}
+
+/* Decodes from the entry, and must arrive just where the table says that the stack deepens. */
+static bool stack_check_read(const struct go_function *function, struct go_stack_check *check)
+{
+	uint32_t at = 0, distance;
+
+	if (!guard_comparison_step(function, &at))
+		return false;
+	/* The jbe has a long form and a short one. */
+	if (STEP(function, &at, "\x0f\x86", sizeof(distance)))
+		memcpy(&distance, function->code + at - sizeof(distance), sizeof(distance));
+	else if (STEP(function, &at, "\x76", 1))
+		distance = function->code[at - 1];
+	else
+		return false;
+	*check = (struct go_stack_check){ .end = at, .growth = at + distance };
+	return frame_step(function, &at) && at == function->runs[1].start;
+}
+
+/* The assembler puts a nop before a ret that would end on a multiple of 32 bytes. */
+static bool return_find(const struct go_function *function, uint32_t *at)
+{
+	STEP(function, at, "\x90", 0);
+	return *at < function->bytes && function->code[*at] == 0xc3;
 }
 
 /* mov %rax or %rbx, N(%rsp) */
@@ -58,4 +70,4 @@ static bool is_spill(const struct go_function *function, uint32_t at, uint32_t d
 	return step(function, &at, (const char *)expected, is_near ? 5 : 8, 0);
 }
 
-const struct go_arch go_amd64 = { stack_check_end, is_return, is_spill };
+const struct go_arch go_amd64 = { stack_check_read, return_find, is_spill };

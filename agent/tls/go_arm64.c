@@ -10,6 +10,7 @@
 #define STORE_TO_STACK 0xf90003e0 /* str xN, [sp, #offset] */
 #define STORE_PAIR_TO_STACK 0xa90003e0 /* stp xN, xM, [sp, #offset] */
 #define REGISTER_MASK 0x1f
+#define DISTANCE_MASK 0xffffe0
 
 static uint32_t instruction_at(const struct go_function *function, uint32_t at)
 {
@@ -20,19 +21,26 @@ static uint32_t instruction_at(const struct go_function *function, uint32_t at)
 	return instruction;
 }
 
-static uint32_t stack_check_end(const struct go_function *function)
+static bool stack_check_read(const struct go_function *function, struct go_stack_check *check)
 {
 	if ((instruction_at(function, 0) & ~REGISTER_MASK) != LOAD_STACK_GUARD)
-		return 0;
-	for (uint32_t at = 4; at + 4 < function->runs[1].start; at += 4)
-		if ((instruction_at(function, at) & 0xff00001f) == BRANCH_IF_LOWER_OR_SAME)
-			return at + 4;
-	return 0;
+		return false;
+	for (uint32_t at = 4; at + 4 < function->runs[1].start; at += 4) {
+		uint32_t instruction = instruction_at(function, at);
+
+		if ((instruction & ~DISTANCE_MASK) != BRANCH_IF_LOWER_OR_SAME)
+			continue;
+		check->end = at + 4;
+		check->growth = at + 4 * ((instruction & DISTANCE_MASK) >> 5);
+		return true;
+	}
+	return false;
 }
 
-static bool is_return(const struct go_function *function, uint32_t at)
+/* NOLINTNEXTLINE(readability-non-const-parameter): only x86-64 has padding to move over. */
+static bool return_find(const struct go_function *function, uint32_t *at)
 {
-	return instruction_at(function, at) == RET;
+	return instruction_at(function, *at) == RET;
 }
 
 /* Argument N is in xN. Newer compilers store two neighbours with one instruction. */
@@ -49,4 +57,4 @@ static bool is_spill(const struct go_function *function, uint32_t at, uint32_t d
 				     (STORE_PAIR_TO_STACK | (slot - 1) << 15 | argument << 10));
 }
 
-const struct go_arch go_arm64 = { stack_check_end, is_return, is_spill };
+const struct go_arch go_arm64 = { stack_check_read, return_find, is_spill };

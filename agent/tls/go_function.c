@@ -69,10 +69,14 @@ static bool runs_read(const struct go_table *table, struct reader *reader, uint6
 bool go_function_read(const struct go_table *table, struct elf *elf, uint64_t index,
 		      struct go_function *function)
 {
-	uint64_t entry = pair_read(table, elf, index, 0);
-	uint64_t room = pair_read(table, elf, index + 1, 0) - entry;
-	uint32_t pcsp = field_read(table, elf, index, FIELD_PCSP);
+	uint64_t entry, room;
+	uint32_t pcsp;
 
+	if (index >= table->function_count)
+		return false;
+	entry = pair_read(table, elf, index, 0);
+	room = pair_read(table, elf, index + 1, 0) - entry;
+	pcsp = field_read(table, elf, index, FIELD_PCSP);
 	return pcsp && room <= sizeof(function->code) &&
 	       runs_read(table, &elf->reader, table->pc_values + pcsp, room, function) &&
 	       elf_offset_of(elf, table->text_address + entry, function->bytes, PF_X,

@@ -31,24 +31,28 @@ struct go_function {
 	uint8_t code[16 << 10];
 };
 
-/* go_table.c. Finds the table of Go 1.16 or later. */
+/* Finds the table of Go 1.16 or later. */
 bool go_table_find(struct go_table *table, struct elf *elf);
 
-/* go_function.c. An index is below `function_count`. */
+/* These two are in go_function.c. */
 void go_function_name(const struct go_table *table, struct elf *elf, uint64_t index, char *name,
 		      size_t size);
 bool go_function_read(const struct go_table *table, struct elf *elf, uint64_t index,
 		      struct go_function *function);
 
+/* A function begins by checking its stack. If that must grow, the function starts over. */
+struct go_stack_check {
+	/* This instruction runs once a call, with the arguments and the stack as at the entry. */
+	uint32_t end;
+	uint32_t growth; /* where the check branches to */
+};
+
 /* What is known of the code that Go's compiler writes for one architecture. */
 struct go_arch {
-	/*
-	 * Returns the offset of the instruction after the check for stack growth, or 0. It runs
-	 * once for each call, and finds the arguments and the stack pointer as they were at the
-	 * entry.
+	bool (*stack_check_read)(const struct go_function *function, struct go_stack_check *check);
+	/* Whether the code at `*at` returns. Moves `*at` over any padding before the instruction.
 	 */
-	uint32_t (*stack_check_end)(const struct go_function *function);
-	bool (*is_return)(const struct go_function *function, uint32_t at);
+	bool (*return_find)(const struct go_function *function, uint32_t *at);
 	/* Whether the instruction saves that argument register where the caller left room for it.
 	 */
 	bool (*is_spill)(const struct go_function *function, uint32_t at, uint32_t depth,
