@@ -30,6 +30,8 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Ibpf -Iinclude \
 AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o)
 PROTOCOLS := $(basename $(notdir $(wildcard bpf/proto/*.c)))
+PACKET_PARSERS := $(PROTOCOLS:%=$(BUILD)/bpf/proto/%.o)
+PLAINTEXT_PARSERS := $(PROTOCOLS:%=$(BUILD)/bpf/plaintext/proto/%.o)
 TRACKER_SOURCES := $(filter-out %.bpf.c,$(wildcard bpf/conn/*.c bpf/proto/*.c))
 PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/options/*.c agent/policy/*.c agent/report/*.c)) \
 	$(filter-out %/choice.c,$(wildcard agent/profile/*.c agent/yaml/*.c)) \
@@ -39,9 +41,10 @@ PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/options/
 	$(patsubst %,agent/sys/%.c,cgroup pseudofile statedir subprocess trusted) \
 	$(patsubst %,agent/serve/%.c,route query admission selection rejoin relay record batch delay http_server http_call) \
 	$(TRACKER_SOURCES)
-BPF_SOURCES := $(wildcard bpf/*.c bpf/*/*.c)
-BPF_OBJECTS := $(patsubst %,$(BUILD)/bpf/%.bpf.o,scan tracker gate_tcp gate_udp gate_unix redirect)
-SKELETONS := $(BPF_OBJECTS:$(BUILD)/bpf/%.bpf.o=$(BUILD)/skeleton/%.skel.h) $(BUILD)/skeleton/maps.skel.h $(BUILD)/skeleton/parsers.skel.h
+BPF_SOURCES := $(wildcard bpf/*.c bpf/*/*.c bpf/*/*/*.c)
+BPF_OBJECTS := $(patsubst %,$(BUILD)/bpf/%.bpf.o,scan tracker tls gate_tcp gate_udp gate_unix redirect)
+SKELETONS := $(BPF_OBJECTS:$(BUILD)/bpf/%.bpf.o=$(BUILD)/skeleton/%.skel.h) $(BUILD)/skeleton/maps.skel.h \
+	$(BUILD)/skeleton/proto.skels.h $(BUILD)/skeleton/plaintext.skels.h
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,build/%,$(wildcard tests/fuzz/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/programs/*.c))
@@ -70,7 +73,13 @@ $(BUILD)/bpf/%.o: bpf/%.c Makefile
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 	$(LLVM_STRIP) -g $@
 
-# A protocol's file is compiled twice: as above for its parser program, and here for its queries.
+# A protocol's file is compiled as above for packets, and again for the plaintext inside TLS.
+$(BUILD)/bpf/plaintext/%.o: bpf/%.c Makefile
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -DSOURCE_PLAINTEXT -MMD -MP -c -o $@ $<
+	$(LLVM_STRIP) -g $@
+
+# It is compiled a third time for its queries.
 $(BUILD)/bpf/queries/%.o: bpf/proto/%.c Makefile
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -DPROTOCOL_QUERIES_ONLY -MMD -MP -c -o $@ $<
@@ -81,6 +90,8 @@ QUERIES := $(BUILD)/bpf/conn/query.o $(BUILD)/bpf/conn/rules.bpf.o $(PROTOCOLS:%
 $(BUILD)/bpf/scan.bpf.o: $(patsubst %,$(BUILD)/bpf/scan/%.bpf.o,tasks files tcp recall writes seek) $(QUERIES)
 $(BUILD)/bpf/tracker.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/packet.bpf gate/announce.bpf conn/tracker conn/prefix) \
 	$(BUILD)/bpf/conn/pulse.o $(QUERIES)
+$(BUILD)/bpf/tls.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/tls/probe.bpf source/tls/sockets.bpf) \
+	$(patsubst %,$(BUILD)/bpf/plaintext/conn/%.o,tracker pulse) $(QUERIES)
 $(BUILD)/bpf/gate_tcp.bpf.o: $(BUILD)/bpf/gate/tcp.bpf.o
 $(BUILD)/bpf/gate_udp.bpf.o: $(BUILD)/bpf/gate/udp.bpf.o
 $(BUILD)/bpf/gate_unix.bpf.o: $(BUILD)/bpf/gate/unix.bpf.o
@@ -88,10 +99,12 @@ $(BUILD)/bpf/redirect.bpf.o: $(BUILD)/bpf/gate/redirect.bpf.o
 $(BPF_OBJECTS):
 	$(BPFTOOL) gen object $@ $^
 
-$(BUILD)/skeleton/parsers.skel.h: $(PROTOCOLS:%=$(BUILD)/bpf/proto/%.o)
+$(BUILD)/skeleton/proto.skels.h: $(PACKET_PARSERS)
+$(BUILD)/skeleton/plaintext.skels.h: $(PLAINTEXT_PARSERS)
+$(BUILD)/skeleton/%.skels.h:
 	@mkdir -p $(@D)
-	{ echo '// NOLINTBEGIN' && $(foreach name,$(PROTOCOLS),$(BPFTOOL) gen skeleton \
-		$(BUILD)/bpf/proto/$(name).o name $(name)_bpf &&) echo '// NOLINTEND'; } > $@
+	{ echo '// NOLINTBEGIN' && $(foreach object,$^,$(BPFTOOL) gen skeleton \
+		$(object) name $*_$(basename $(notdir $(object)))_bpf &&) echo '// NOLINTEND'; } > $@
 
 # clang-tidy's analyser follows calls into this generated code, and cannot see libbpf free.
 $(BUILD)/skeleton/%.skel.h: $(BUILD)/bpf/%.bpf.o
@@ -231,7 +244,7 @@ lint:
 
 # The oldest kernel's verifier has the tightest limits.
 budget: build/tests/budget/budget $(SKELETONS)
-	GUEST_NAME=budget vmtest/boot.sh 6.1 $< $(BPF_OBJECTS) $(PROTOCOLS:%=$(BUILD)/bpf/proto/%.o)
+	GUEST_NAME=budget vmtest/boot.sh 6.1 $< $(BPF_OBJECTS) $(PACKET_PARSERS) $(PLAINTEXT_PARSERS)
 
 tidy/agent/%:
 	$(CLANG_TIDY) --quiet agent/$* -- $(AGENT_FLAGS) -fno-caret-diagnostics

@@ -120,9 +120,16 @@ struct thread_info {
 };
 
 struct pt_regs {
+	unsigned long r14;
+	unsigned long bx;
+	unsigned long r8;
+	unsigned long ax;
+	unsigned long cx;
 	unsigned long dx;
+	unsigned long si;
 	unsigned long di;
 	unsigned long orig_ax;
+	unsigned long sp;
 };
 
 struct thread_struct {
@@ -322,6 +329,10 @@ struct sock_cgroup_data {
 	struct cgroup *cgroup;
 };
 
+struct sk_buff {
+	struct sock *sk;
+};
+
 struct sk_buff_head {
 	__u32 qlen;
 };
@@ -346,6 +357,9 @@ struct proto {
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
+	struct {
+		int owned;
+	} sk_lock;
 	refcount_t sk_wmem_alloc;
 	__u8 sk_shutdown;
 	__u8 sk_userlocks;
@@ -379,6 +393,7 @@ struct udp_sock {
 };
 
 struct inet_connection_sock {
+	const void *icsk_ulp_ops;
 	struct {
 		__u32 lrcvtime;
 	} icsk_ack;

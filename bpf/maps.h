@@ -6,7 +6,7 @@
 
 #include "abi/conn.h"
 #include "abi/target.h"
-#include "conn/maps.h"
+#include "conn/storage.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);

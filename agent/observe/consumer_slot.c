@@ -86,7 +86,7 @@ static int parser_require(const struct tracker_bpf *tracker, __u32 protocol)
 	if (!bpf_map_lookup_elem(bpf_map__fd(tracker->maps.parser_programs), &protocol,
 				 &program_id))
 		return 0;
-	return parser_load(tracker, protocol);
+	return parser_load(packet_source(tracker), protocol);
 }
 
 /* The gate needs these at once, and must not wait for the other parsers in the background. */

@@ -47,13 +47,13 @@ static int tracker_load(void *context)
 	/* If its probe for mmapable arrays fails, libbpf loads the object but leaves bss NULL. */
 	if (!err && !tracker->bss)
 		err = -ENOMEM;
-	return err ?: parsers_load(tracker, ROLE_CORE, &observer->is_closing);
+	return err ?: parsers_load(packet_source(tracker), ROLE_CORE, &observer->is_closing);
 }
 
 static int extra_parsers_load(void *context)
 {
 	struct observer *observer = context;
-	int err = parsers_load(observer->tracker, ROLE_EXTRA, &observer->is_closing);
+	int err = parsers_load(packet_source(observer->tracker), ROLE_EXTRA, &observer->is_closing);
 
 	malloc_trim(0);
 	return err;

@@ -11,12 +11,11 @@
 #include "conn/rules.h"
 #include "gate/let_go.h"
 #include "gate/seal.h"
+#include "source/clock.h"
 #include "source/packet.h"
 
 /* Writes that are further apart than this are a stream, not one reply in pieces. */
 #define PAUSE_NS 20000000
-#define SECOND_NS 1000000000ULL
-#define DAY_SECONDS 86400
 
 static __noinline enum treatment sock_treatment(struct tcp_sock *tp, const struct rules *rules)
 {
@@ -115,22 +114,28 @@ static __always_inline void service_sends(struct __sk_buff *skb, const struct co
 	__u32 replies = 0;
 
 	if (chunk->announces) {
-		chunk->second_of_day = bpf_ktime_get_tai_ns() / SECOND_NS % DAY_SECONDS;
+		chunk->second_of_day = clock_second_of_day();
 		chunk->packet_bytes = skb->gso_size;
 	}
-	if (parser) {
+	if (parser && parser->depth) {
+		/* The probes have read these bytes, and nothing may be written between them. */
+		activity = parser->inner.activity;
+		replies = parser->replies - parser->inner.counted_replies;
+		conn->goaway_bytes = 0;
+	} else if (parser) {
 		replies = parser->replies;
 		activity = parser_feed(skb, parser, chunk);
 		replies = parser->replies - replies;
-		conn->goaway_bytes =
-			parser->wants_goaway ? chunk_written(chunk, parser->server.next_seq) : 0;
+		conn->goaway_bytes = parser->wants_goaway && !parser->inner.has_been_read ?
+					     chunk_written(chunk, parser->server.next_seq) :
+					     0;
 		conn->pulse.is_websocket = parser->protocol == PROTOCOL_WEBSOCKET;
-		if (!conn->replied && parser->response_heads)
+		if (!conn->replied && parser->response_heads && !parser->inner.has_been_read)
 			target_note_http_port(conn->target,
 					      ((const struct sock_common *)tp)->skc_num);
 	}
 	/* The head of a stream is none of its messages. */
-	if (!replies || activity != ACTIVITY_STREAM)
+	if ((!replies || activity != ACTIVITY_STREAM) && !(parser && parser->depth))
 		activity = pulse_take(skb, &context->conn->pulse, context->config, chunk, activity);
 	conn_note_activity(conn, activity, parser, chunk);
 	if (activity == ACTIVITY_NONE || (activity == ACTIVITY_STREAM && !replies) ||
@@ -162,7 +167,9 @@ static __always_inline void client_sends(struct __sk_buff *skb, const struct con
 	conn_note_activity(context->conn, activity, context->parser, chunk);
 	context->conn->may_have_acknowledged = context->conn->shares_transaction = false;
 	context->conn->recall = RECALL_NOTHING;
-	if (activity == ACTIVITY_WORK && context->treatment != TREAT_IGNORE)
+	/* The probes may yet find that an encrypted request is a health check. */
+	if (activity == ACTIVITY_WORK && context->treatment != TREAT_IGNORE &&
+	    !(context->parser && context->parser->tls_cookie))
 		target_mark_active(context->conn->target, chunk->now_ns);
 }
 

@@ -2,7 +2,7 @@
 /* Tracks a connection that the target opened, where the target is the client. */
 #pragma once
 
-#include "conn/asked.h"
+#include "conn/publish.h"
 #include "conn/tracker.h"
 #include "gate/consumer.h"
 #include "source/packet.h"
@@ -15,38 +15,6 @@ static __always_inline bool outbound_spoke_last(const struct parser *parser,
 		return parser->client_has_turn;
 	return chunk->is_incoming && tp->data_segs_out &&
 	       (__s32)(tp->lsndtime - ((struct inet_connection_sock *)tp)->icsk_ack.lrcvtime) >= 0;
-}
-
-/* The file iterator cannot read socket storage, so it gets what a session's parser knows here. */
-__noinline int outbound_publish(struct __sk_buff *skb, struct parser *parser)
-{
-	struct outbound_session *known, session = {};
-	struct summary summary = {};
-	struct pending pending = {};
-	__u64 cookie;
-
-	parser_describe(parser, &summary);
-	if (!parser || (!summary.is_session && (!parser->is_published || summary.takes_turns)))
-		return 0;
-	if (summary.is_session &&
-	    parser_pending(parser, parser->client.next_seq, parser->server.next_seq, &pending))
-		session = (struct outbound_session){
-			.protocol = summary.protocol,
-			.awaits_reply = pending.requests || pending.responding,
-			.in_transaction = pending.in_transaction,
-			.is_parked = pending.is_parked,
-			.is_unsure = !summary.carries_messages &&
-				     (pending.presumed || pending.unverified),
-			.has_open_message = summary.carries_messages && pending.presumed,
-		};
-	cookie = bpf_get_socket_cookie(skb);
-	known = bpf_map_lookup_elem(&outbound_sessions, &cookie);
-	if (known)
-		*known = session;
-	else
-		bpf_map_update_elem(&outbound_sessions, &cookie, &session, BPF_NOEXIST);
-	parser->is_published = true;
-	return 0;
 }
 
 /* For a FIN or an RST, from either side. */
@@ -106,8 +74,10 @@ __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 	parser->client_has_turn = chunk->from_client;
 	parser->has_outbound_turn = true;
 	parser_feed(skb, parser, chunk);
-	outbound_publish(skb, parser);
+	if (parser->inner.has_been_read)
+		return true;
+	session_publish(parser, bpf_get_socket_cookie(skb));
 	if (chunk->from_client)
-		request_publish(skb, parser, chunk->target);
+		request_publish(parser, bpf_get_socket_cookie(skb), chunk->target);
 	return true;
 }

@@ -59,10 +59,24 @@ struct parser_call {
 
 enum { RUNNING_CLIENT = 1, RUNNING_SERVER = 2 };
 
+/* What comes with the state of a layer inside TLS, when source/tls/mirror.h copies it here. */
+struct inner_layer {
+	__u32 counted_replies;
+	__u8 activity; /* the enum activity of the bytes that the service is sending */
+	__u8 record_overhead_bytes; /* 0 if it is not known */
+	bool has_been_read; /* now or earlier: the offsets in this parser may not be TCP's */
+	bool was_busy;
+	bool has_unsent_work; /* the service holds ciphertext that the socket has no room for */
+	bool may_be_edited; /* --tls announce */
+};
+
 struct parser {
 	struct parser_call calls[2]; /* indexed by chunk.is_incoming */
 	__u32 running; /* a bit for each direction that is being read */
 	__u32 depth; /* the chunk.depth of the layer that the fields below describe */
+
+	__u64 tls_cookie; /* the socket's key in `tls_sockets`; 0 if it has none */
+	struct inner_layer inner;
 
 	/* Only a connection that the target opened uses these, as it has no struct conn. */
 	bool has_outbound_turn; /* a chunk has passed, so client_has_turn is known */

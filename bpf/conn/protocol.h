@@ -95,6 +95,9 @@ static const struct protocol_ops ops;
 
 #if defined(PROTOCOL_QUERIES_ONLY)
 #define DEFINE_ENTRIES(name) DEFINE_QUERIES(name)
+#elif defined(SOURCE_PLAINTEXT)
+#include "source/tls/parser.h"
+#define DEFINE_ENTRIES(name) DEFINE_PARSER_PROGRAM(name)
 #elif defined(__bpf__)
 #include "source/packet_parser.h"
 #define DEFINE_ENTRIES(name) DEFINE_PARSER_PROGRAM(name)

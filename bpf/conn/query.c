@@ -13,6 +13,7 @@ __noinline int parser_describe(const struct parser *parser, struct summary *summ
 	if (parser_looks_encrypted(parser))
 		summary->protocol = PROTOCOL_ENCRYPTED;
 	protocol_describe(parser, summary);
+	summary->can_announce &= !parser->depth || parser->inner.may_be_edited;
 	return 0;
 }
 
@@ -39,6 +40,7 @@ __noinline int parser_pending(const struct parser *parser, __u32 client_seq, __u
 		pending->unverified = parser->lost_framing;
 		return false;
 	}
+	pending->responding |= parser->inner.has_unsent_work && !pending->streaming;
 	if (!parser_is_behind(parser, client_seq, server_seq))
 		return true;
 	parser_describe(parser, &summary);

@@ -5,6 +5,8 @@
 #include "lib/octets.h"
 
 #define CURSOR_BYTES 64
+/* No packet is longer. Plaintext can be, and loses its framing if this much of it needs reading. */
+#define READ_BYTES_MAX (1 << 19)
 
 enum read_extent { READ_ALL, READ_ONE_LINE };
 
@@ -104,6 +106,7 @@ STANDALONE int read_bytes(source_t *source, struct parser *parser, struct parser
 
 	/* There is at most a step for each byte, and one for each window. */
 	if (call)
-		repeat(2 * call->chunk.bytes + 1, read_repeat, &reader);
+		repeat(2 * bytes_within(call->chunk.bytes, READ_BYTES_MAX) + 1, read_repeat,
+		       &reader);
 	return 0;
 }

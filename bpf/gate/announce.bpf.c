@@ -79,7 +79,8 @@ int announce_close(struct __sk_buff *skb)
 	int offset;
 
 	parser = sk ? parser_find(sk) : NULL;
-	tp = parser ? bpf_tcp_sock(sk) : NULL;
+	/* An edit that is planned for plaintext would damage the records that carry it. */
+	tp = parser && !parser->inner.has_been_read ? bpf_tcp_sock(sk) : NULL;
 	if (!tp)
 		return TC_ACT_UNSPEC;
 	has_fallback = tp->bytes_acked < parser->close.fallback.until_bytes;

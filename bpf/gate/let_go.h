@@ -6,19 +6,15 @@
  */
 #pragma once
 
+#include "conn/sizes.h"
 #include "conn/tracker.h"
 #include "gate/inside.h"
 #include "gate/websockets.h"
 
 enum let_go { LET_GO_NOT_NOW, LET_GO_SESSION, LET_GO_SUBSCRIBER, LET_GO_WEBSOCKET };
 
-/* Stops at a minute. */
-static __always_inline __u16 let_go_age_ms(const struct target_config *config, __u64 now_ns)
-{
-	if (!config->lets_go || now_ns < config->lets_go_ns)
-		return 0;
-	return bytes_within((now_ns - config->lets_go_ns) / 1000000, 60000);
-}
+/* A database's goodbye, and MySQL's ping, are a type and a length. */
+#define BARE_MESSAGE_BYTES 5
 
 /* Returns an enum let_go. It is global, so that the summary is off the stack at the tail call. */
 __noinline int let_go_applies(const struct conn *conn, const struct parser *parser,
@@ -35,9 +31,22 @@ __noinline int let_go_applies(const struct conn *conn, const struct parser *pars
 	if (!summary.is_session || !summary.may_let_go ||
 	    !parser_pending(parser, chunk->rcv_nxt, chunk->snd_nxt, &pending))
 		return LET_GO_NOT_NOW;
+	/* A close frame cannot be written into TLS. */
 	if (pending.is_duplex)
-		return LET_GO_WEBSOCKET;
+		return parser && parser->depth ? LET_GO_NOT_NOW : LET_GO_WEBSOCKET;
 	return summary.is_subscriber ? LET_GO_SUBSCRIBER : LET_GO_SESSION;
+}
+
+/* A subscriber's acknowledgements cannot be told from its requests, so all of them pass. */
+static __always_inline enum meaning record_classify(const struct parser *parser,
+						    const struct chunk *chunk, enum let_go applies)
+{
+	__u32 overhead = parser->inner.record_overhead_bytes ?: TLS_1_3_OVERHEAD_BYTES;
+
+	if (chunk->is_alert || chunk->bytes <= overhead + BARE_MESSAGE_BYTES ||
+	    applies == LET_GO_SUBSCRIBER)
+		return MEANS_DONE;
+	return MEANS_OTHER;
 }
 
 static __always_inline enum meaning let_go_classify(struct __sk_buff *skb, const struct conn *conn,
@@ -70,7 +79,8 @@ static __always_inline bool let_go_bars_request(struct __sk_buff *skb, struct co
 		return false;
 	/* A chunk that is out of order may begin anywhere, so it says nothing of itself. */
 	if (chunk->seq == chunk->rcv_nxt) {
-		meaning = let_go_classify(skb, conn, parser, chunk);
+		meaning = parser && parser->depth ? record_classify(parser, chunk, applies) :
+						    let_go_classify(skb, conn, parser, chunk);
 		/* A pool tests a connection with a ping, so it copes best with losing that. */
 		if (meaning == MEANS_DONE ||
 		    (meaning == MEANS_HEARTBEAT && applies != LET_GO_SESSION))

@@ -43,6 +43,8 @@ static __always_inline bool begins_request(struct __sk_buff *skb, const struct p
 {
 	const struct flow *client = &parser->client;
 
+	if (parser->depth)
+		return summary->between_requests && !client->skip_bytes && !chunk->is_alert;
 	if (summary->is_guess && looks_like_request(skb, chunk))
 		return true;
 	/* If a body overtook its head, TCP has it already but skip_bytes still counts it. */
@@ -72,10 +74,12 @@ static __always_inline bool begins_exchange(struct __sk_buff *skb, const struct 
 static bool crosses_announcement(struct parser *parser, const struct summary *summary,
 				 const struct chunk *chunk)
 {
+	__u32 said_seq;
+
 	if (!summary->can_announce || !parser->close.sent)
 		return false;
-	parser->close.crossed |=
-		summary->is_replying || seq_distance(chunk->ack, parser->server.next_seq) > 0;
+	said_seq = parser->depth ? chunk->snd_nxt : parser->server.next_seq;
+	parser->close.crossed |= summary->is_replying || seq_distance(chunk->ack, said_seq) > 0;
 	return parser->close.crossed;
 }
 
@@ -109,8 +113,11 @@ static bool is_surely_new_request(struct __sk_buff *skb, const struct conn *conn
 	return !parser->is_foreign && looks_like_request(skb, chunk);
 }
 
-static bool may_be_housekeeping(const struct summary *summary, const struct chunk *chunk)
+static bool may_be_housekeeping(const struct parser *parser, const struct summary *summary,
+				const struct chunk *chunk)
 {
+	if (summary->multiplexes && parser && parser->depth)
+		return chunk->is_alert || is_http2_control_size(chunk->bytes);
 	if (summary->multiplexes && summary->is_exact)
 		return is_bare_control_size(chunk->bytes);
 	return chunk->bytes <= GOODBYE_BYTES_MAX;
@@ -145,6 +152,6 @@ __noinline int seal_bars_request(struct __sk_buff *skb, struct conn *conn, struc
 	if (!bars || peer_is_inside(skb, conn->target))
 		return false;
 	conn->dropped_ack = chunk->ack;
-	conn->held_back_request |= is_request || !may_be_housekeeping(&summary, chunk);
+	conn->held_back_request |= is_request || !may_be_housekeeping(parser, &summary, chunk);
 	return true;
 }

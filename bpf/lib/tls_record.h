@@ -3,6 +3,7 @@
 #pragma once
 
 #define TLS_CHANGE_CIPHER 20
+#define TLS_ALERT 21
 #define TLS_HANDSHAKE 22
 #define TLS_DATA 23
 #define TLS_MAJOR_VERSION 3

@@ -66,7 +66,7 @@ static void count_unannounced(struct counts *counts, const struct conn *conn, st
 		return;
 	if (summary->can_announce)
 		reason = parser->close.unannounced;
-	else if (is_opaque && conn->replied)
+	else if ((is_opaque || (parser->depth && !summary->is_session)) && conn->replied)
 		reason = UNANNOUNCED_OPAQUE;
 	else if (summary->takes_turns && conn->replied)
 		reason = UNANNOUNCED_NO_WAY;

@@ -2,6 +2,7 @@
 /* What the scan's iterators share. They run in the agent's read(), one at a time. */
 #pragma once
 
+#include "lib/cgroup_target.h"
 #include "maps.h"
 #include "scan/recall.h"
 
@@ -50,29 +51,6 @@ static __always_inline struct socket_owner *socket_owner_get(__u64 inode)
 		return held;
 	bpf_map_update_elem(&socket_owners, &inode, &no_owner, BPF_NOEXIST);
 	return bpf_map_lookup_elem(&socket_owners, &inode);
-}
-
-/* Returns the target that `cgrp` is in or under, or 0. */
-static __always_inline __u64 cgroup_target(struct cgroup *cgrp)
-{
-	struct cgroup **ancestors = (void *)cgrp + bpf_core_field_offset(struct cgroup, ancestors);
-	int depth = BPF_CORE_READ(cgrp, level);
-
-	for (int level = 0; level < TARGET_DEPTH_MAX && level <= depth; level++) {
-		struct cgroup *ancestor;
-		__u64 id;
-
-		bpf_probe_read_kernel(&ancestor, sizeof(void *), ancestors + level);
-		id = BPF_CORE_READ(ancestor, kn, id);
-		if (target_config(id))
-			return id;
-	}
-	return 0;
-}
-
-static __always_inline __u64 task_target(struct task_struct *task)
-{
-	return cgroup_target(BPF_CORE_READ(task, cgroups, dfl_cgrp));
 }
 
 static __always_inline __u64 sock_birth_target(struct sock *sk)

@@ -8,6 +8,7 @@
 #include "scan/connection.h"
 #include "scan/notify.h"
 #include "scan/session.h"
+#include "source/tls/mirror.h"
 
 /* A listener renews its overflow stamp once a second. The other two allow for the clients' ACKs. */
 #define COOKIE_WINDOW_NS 3000000000ULL
@@ -108,7 +109,7 @@ static bool response_is_cut_short(struct tcp_sock *tp, const struct summary *sum
 {
 	const struct parser *parser = parser_find(tp);
 
-	if (((struct sock_common *)tp)->skc_state != BPF_TCP_FIN_WAIT1 || !parser)
+	if (((struct sock_common *)tp)->skc_state != BPF_TCP_FIN_WAIT1 || !parser || parser->depth)
 		return false;
 	return summary->promises_length && parser->server.is_work && tp->write_seq != tp->snd_nxt &&
 	       parser->server.skip_bytes >= tp->write_seq - parser->server.next_seq;
@@ -173,6 +174,8 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		if (treatment_has_requests(treatment))
 			target_mark_active(conn->target, now_ns - jiffies_ago_ns(tp->lsndtime));
 	}
+	if (conn_mirror(conn, tp) && treatment != TREAT_IGNORE)
+		target_mark_active(conn->target, conn->worked_ns);
 	barrier_var(verdict);
 	*verdict = (struct conn_verdict){ .kind = WORK_KINDS, .nonblocking_kind = WORK_KINDS };
 	conn_note_attendance(conn, tp);

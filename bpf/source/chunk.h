@@ -34,6 +34,7 @@ struct chunk {
 	bool takes_turns : 1; /* --protocol request-reply applies */
 	bool announces : 1; /* clients are to be told to leave */
 	bool gate_is_closed : 1;
+	bool is_alert : 1; /* a TLS alert, as which a client says goodbye */
 };
 
 /* Where the next bytes in the chunk's direction belong. */

@@ -6,6 +6,7 @@
 #include "conn/inbound.h"
 #include "conn/loss.h"
 #include "conn/outbound.h"
+#include "source/tls/wire.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -37,13 +38,17 @@ static __always_inline bool packet_passes(struct __sk_buff *skb)
 {
 	struct chunk chunk = { .is_incoming = skb->ingress_ifindex };
 	struct bpf_sock *sk = packet_sock(skb);
+	bool has_payload;
 
 	if (!sk || sk->protocol != IPPROTO_TCP)
 		return true;
 	if (sk->state == BPF_TCP_LISTEN)
 		return !chunk.is_incoming || !seal_bars_connection(skb, sk);
 
-	if (chunk_locate(skb, &chunk) && !payload_follow(skb, sk, &chunk))
+	has_payload = chunk_locate(skb, &chunk);
+	if (has_tls_probes && (has_payload || chunk.closes))
+		tls_follow(skb, conn_find(sk), &chunk);
+	if (has_payload && !payload_follow(skb, sk, &chunk))
 		return false;
 	if (chunk.closes)
 		outbound_forget(skb, sk);

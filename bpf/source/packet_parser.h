@@ -2,7 +2,7 @@
 /* Makes a protocol's parser into a program that the packet program can reach by a tail call. */
 #pragma once
 
-#include "conn/maps.h"
+#include "conn/storage.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 

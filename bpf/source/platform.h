@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * All that the tracker and the parsers need from their environment. In the kernel the source of
- * their bytes is a packet. The unit tests and the fuzzers compile the same files as ordinary C.
+ * their bytes is a packet or, with SOURCE_PLAINTEXT, a buffer that a TLS library was called with.
+ * The unit tests and the fuzzers compile the same files as ordinary C.
  *
  * A function that is not static is verified once, on its own, however often it is called. The price
  * is that it must return an int and check its pointers.
@@ -18,9 +19,13 @@
 
 #include <bpf/bpf_helpers.h>
 
+#ifdef SOURCE_PLAINTEXT
+#include "source/tls/thread.h"
+#else
 typedef struct __sk_buff source_t;
-
 #define source_copy bpf_skb_load_bytes
+#endif
+
 #define repeat(times, step, context) bpf_loop(times, step, context, 0)
 
 #else

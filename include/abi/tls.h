@@ -2,6 +2,9 @@
 /* The places in a TLS library where the agent puts probes. */
 #pragma once
 
+/* Past this many, an encrypted connection is judged as if its library could not be read. */
+#define TLS_SOCKETS_MAX 32768
+
 /* One program serves every probe, and learns from the probe's cookie which of these it is. */
 enum tls_point {
 	TLS_POINT_NONE,

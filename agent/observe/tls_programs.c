@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "observe/tls_programs.h"
+
+#include <bpf/bpf.h>
+
+#include "abi/consumer.h"
+#include "base/auto.h"
+#include "base/memory.h"
+#include "observe/objects.h"
+#include "observe/parsers.h"
+
+#include "tls.skel.h"
+#include "tracker.skel.h"
+
+/* Linux 6.6 has this, and the headers of Debian 12 do not. */
+#define ATTACH_UPROBE_MULTI 48
+
+struct tls_programs {
+	struct tls_bpf *bpf;
+	struct parser_source source;
+};
+
+int tls_programs_load(struct tls_programs **loaded, const struct tracker_bpf *tracker,
+		      bool is_multi)
+{
+	AUTO(tls_programs_free) struct tls_programs *programs = NEW(struct tls_programs);
+	struct tls_bpf *bpf = programs->bpf = tls_bpf__open();
+	int err;
+
+	if (!bpf)
+		return -errno;
+	programs->source = (struct parser_source){
+		.object = bpf->obj,
+		.programs = bpf->maps.plaintext_parsers,
+		.is_plaintext = true,
+		.attach_type = is_multi ? ATTACH_UPROBE_MULTI : 0,
+	};
+	bpf_program__set_expected_attach_type(bpf->progs.probe, programs->source.attach_type);
+	err = object_share_maps(bpf->obj, tracker->obj) ?: tls_bpf__load(bpf);
+	err = err ?: parsers_load(programs->source, ROLE_CORE, NULL);
+	if (err)
+		return err;
+	tracker->bss->has_tls_probes = true;
+	*loaded = programs;
+	programs = NULL;
+	return 0;
+}
+
+int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *is_cancelled)
+{
+	return parsers_load(programs->source, ROLE_EXTRA, is_cancelled);
+}
+
+void tls_programs_free(struct tls_programs **freed)
+{
+	if (*freed)
+		tls_bpf__destroy((*freed)->bpf);
+	free(*freed);
+	*freed = NULL;
+}
+
+/* The packet program may be adding entries, so the number of steps is limited. */
+static void map_clear(const struct bpf_map *map)
+{
+	__u64 key[2];
+
+	for (int left = TLS_SOCKETS_MAX; left && !bpf_map_get_next_key(bpf_map__fd(map), NULL, key);
+	     left--)
+		bpf_map_delete_elem(bpf_map__fd(map), key);
+}
+
+int tls_programs_trace(struct tls_programs *programs, bool on)
+{
+	struct tls_bpf *bpf = programs->bpf;
+	int err = on ? tls_bpf__attach(bpf) : 0;
+
+	if (on && !err)
+		return 0;
+	tls_bpf__detach(bpf);
+	/* With no tracepoint, nothing would remove the entries of the sockets that close. */
+	map_clear(bpf->maps.tls_sockets);
+	map_clear(bpf->maps.tls_sessions);
+	return err;
+}
+
+int tls_programs_fd(const struct tls_programs *programs, enum tls_point point)
+{
+	return tls_point_edits(point) ? -ENOENT : bpf_program__fd(programs->bpf->progs.probe);
+}
