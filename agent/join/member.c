@@ -14,6 +14,7 @@ void member_note(struct member *member, const char *line, const struct drain_rep
 	json_set_flag(message, "signalled", report->signal);
 	json_set_flag(message, "cut_work", report->cuts_work);
 	json_set_number(message, "paused", report->paused);
+	json_set_text(message, "tls", tls_mode_names[report->options->tls]);
 	wire_send(member->wire, message);
 }
 

@@ -17,7 +17,7 @@ static void options_encode(struct json_object *given, const struct options *opti
 	/* A drain has no use for --user, and version 0.1.0 would refuse it. */
 	for (int id = 0; id < OPTIONS; id++)
 		if (options->given[id] && option_specs[id].type != TYPE_LIST && id != OPTION_USER &&
-		    id != OPTION_PROFILE)
+		    id != OPTION_PROFILE && id != OPTION_TLS)
 			json_object_object_add(given, option_specs[id].name,
 					       bytes_new(options->given[id]));
 	for (size_t i = 0; i < options->listed_count; i++) {
@@ -56,6 +56,9 @@ struct json_object *request_encode(const struct drain_request *request, uint64_t
 	options_encode(json_set_object(message, "options"), options);
 	if (options->profile)
 		profile_encode(json_set_object(message, "profile"), options);
+	/* A leader that cannot see inside TLS ignores this key too. Its notes then lack it. */
+	if (options->given[OPTION_TLS])
+		json_set_text(message, "tls", tls_mode_names[options->tls]);
 	json_set_number(message, "waited_ns", now_ns - request->asked_ns);
 	json_set_flag(message, "signalled", request->was_signalled);
 	json_set_flag(message, "cut_work", request->cut_work);
@@ -112,6 +115,7 @@ static int profile_decode(struct options *options, struct json_object *profile)
 int request_decode(struct drain_request *request, struct json_object *message, uint64_t now_ns)
 {
 	struct json_object *given = json_get(message, "options");
+	const char *tls = json_text(message, "tls");
 	int verb = verb_find(json_text(message, "verb") ?: "");
 
 	*request = (struct drain_request){
@@ -133,6 +137,8 @@ int request_decode(struct drain_request *request, struct json_object *message, u
 	request->options.served_for = (enum served_for)json_number(message, "served_for");
 	request->options.pause = (enum pause)json_number(message, "pause");
 	request->options.directory = json_text(message, "directory");
+	if (tls && options_set(&request->options, OPTION_TLS, tls))
+		return -EINVAL;
 	return profile_decode(&request->options, json_get(message, "profile")) ?:
 		       options_decode(&request->options, given);
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/session.h"
 
+#include <string.h>
+
 #include "base/signame.h"
 #include "base/timer.h"
 #include "join/leader.h"
@@ -15,6 +17,8 @@
 /* A leader has the lock but no socket for a moment when it starts, and again when it ends. */
 #define RETRY_NS (5 * MS_NS)
 
+#define TOO_OLD_FOR_TLS "the ebbtide that runs the drain is too old to see inside TLS"
+
 struct session {
 	struct session_setup setup;
 	struct drain_request request;
@@ -26,6 +30,7 @@ struct session {
 	uint64_t heard_ns;
 	size_t callers_told;
 	enum paused paused;
+	bool has_warned_of_tls;
 };
 
 static void on_message(void *context, struct json_object *message);
@@ -50,6 +55,18 @@ static void session_fail(struct session *session, const char *cause)
 	session_end(session, &(struct ending){ .outcome = OUTCOME_ERROR, .text = cause });
 }
 
+/* A leader of version 0.2.0 or earlier has applied no profile and read no TLS, and says neither. */
+static void report_complete(struct json_object *report)
+{
+	if (!json_get(report, "profile"))
+		json_set_text(report, "profile", NULL);
+	if (json_get(report, "tls_mode"))
+		return;
+	json_set_text(report, "tls_mode", tls_mode_names[TLS_OFF]);
+	json_set_text(report, "tls_library", NULL);
+	json_set_text(report, "tls_unread", TOO_OLD_FOR_TLS);
+}
+
 static void session_conclude(struct session *session, struct json_object *message)
 {
 	struct json_object *report = json_get(message, "report");
@@ -58,9 +75,8 @@ static void session_conclude(struct session *session, struct json_object *messag
 				 signal ? signal_parse(signal) : 0,
 				 json_text(message, "text") ?: "", report };
 
-	/* A leader of version 0.2.0 or earlier has applied none, and does not say so. */
-	if (json_object_is_type(report, json_type_object) && !json_get(report, "profile"))
-		json_set_text(report, "profile", NULL);
+	if (json_object_is_type(report, json_type_object))
+		report_complete(report);
 	session_end(session, &ending);
 }
 
@@ -113,16 +129,40 @@ static void session_yield_lead(struct session *session)
 	session_reconnect(session);
 }
 
+static void session_say(const struct session *session, const char *line)
+{
+	if (!session->setup.is_silent)
+		log_note("%s", line);
+	if (session->setup.noted)
+		session->setup.noted(session->setup.context, line);
+}
+
+/* The terms in force decide what is done to the service's memory. `in_force` may be NULL. */
+static void session_check_tls(struct session *session, const char *in_force)
+{
+	const struct options *own = &session->request.options;
+	const char *asked = tls_mode_names[own->tls];
+	struct string cause = string_format(
+		"the drain runs on another caller's terms, with --tls %s", in_force ?: "");
+
+	if (!own->given[OPTION_TLS] || session->has_warned_of_tls ||
+	    !strcmp(asked, in_force ?: tls_mode_names[TLS_OFF]))
+		return;
+	session->has_warned_of_tls = true;
+	if (!in_force)
+		cause = string_format(TOO_OLD_FOR_TLS);
+	session_say(session,
+		    string_format("warning: --tls %s does not apply: %s", asked, cause.text).text);
+}
+
 static void session_note(struct session *session, struct json_object *message)
 {
 	/* Our own drain has started and has the lock, so the old leader can step down. */
 	if (session->predecessor)
 		wire_shut_down(session->predecessor);
 	session->paused = (enum paused)json_number(message, "paused");
-	if (!session->setup.is_silent)
-		log_note("%s", json_text(message, "note"));
-	if (session->setup.noted)
-		session->setup.noted(session->setup.context, json_text(message, "note"));
+	session_check_tls(session, json_text(message, "tls"));
+	session_say(session, json_text(message, "note"));
 }
 
 static void on_message(void *context, struct json_object *message)

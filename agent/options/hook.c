@@ -74,6 +74,7 @@ void hook_terms_begin(struct hook_terms *terms, const struct options *agent)
 	for (size_t i = 0; i < agent->listed_count; i++)
 		if (option_applies(agent->listed[i].id, VERB_WAIT))
 			options_set(options, agent->listed[i].id, agent->listed[i].text);
+	terms->tls_allowed = options->tls;
 }
 
 int hook_terms_set(struct hook_terms *terms, enum option_id id, const char *value)
@@ -99,6 +100,8 @@ int hook_terms_set(struct hook_terms *terms, enum option_id id, const char *valu
 		return err;
 	terms->options = tried;
 	terms->text_bytes += bytes;
+	if (id == OPTION_TLS)
+		terms->tls_allowed = tried.tls;
 	return 0;
 }
 
@@ -131,6 +134,35 @@ static int time_take(struct hook_terms *terms, size_t index, const char *value)
 			     0;
 }
 
+static bool tls_mode_exceeds(enum tls_mode mode, enum tls_mode limit)
+{
+	return mode != limit && (mode == TLS_ANNOUNCE || limit == TLS_OFF);
+}
+
+static int tls_set(struct hook_terms *terms, enum tls_mode mode)
+{
+	return options_set(&terms->options, OPTION_TLS, tls_mode_names[mode]);
+}
+
+/* Probes read the pod's plaintext and may write to its memory, so a hook can only ask for less. */
+static int tls_take(struct hook_terms *terms, const char *value)
+{
+	struct options asked = { .verb = VERB_WAIT };
+	int err = options_set(&asked, OPTION_TLS, value);
+
+	if (err)
+		return err;
+	if (tls_mode_exceeds(asked.tls, terms->tls_allowed))
+		return fail(-EPERM,
+			    "a hook cannot raise tls from %s to %s: the operator allows that with "
+			    "the agent's --tls, or a --pod-rule",
+			    tls_mode_names[terms->tls_allowed], tls_mode_names[asked.tls]);
+	if (asked.tls == TLS_ANNOUNCE && terms->options.no_announce)
+		return fail(-EPERM, "a hook cannot set tls=announce: the operator has given "
+				    "no-announce");
+	return tls_set(terms, asked.tls);
+}
+
 int hook_terms_take(struct hook_terms *terms, const char *key, const char *value)
 {
 	int id = option_find(key);
@@ -138,11 +170,11 @@ int hook_terms_take(struct hook_terms *terms, const char *key, const char *value
 	for (size_t i = 0; i < HOOK_TIMES; i++)
 		if (id == (int)times[i])
 			return time_take(terms, i, value);
-	if (id < 0 || (!option_is_ignore(id) && id != OPTION_PROFILE))
+	if (id < 0 || (!option_is_ignore(id) && id != OPTION_PROFILE && id != OPTION_TLS))
 		return fail(
 			-EINVAL,
 			"a hook cannot set '%.80s': its parameters are timeout, settle, min-wait, "
-			"profile, and ignore-port, -peer, -path, -agent and -comm",
+			"profile, tls, and ignore-port, -peer, -path, -agent and -comm",
 			key);
 	/* A request that one drain has ignored stays ignored in the next. */
 	if (terms->is_outsiders)
@@ -150,7 +182,7 @@ int hook_terms_take(struct hook_terms *terms, const char *key, const char *value
 			-EPERM,
 			"a hook cannot set '%s' from outside the node: give the agent a --pod-rule",
 			key);
-	return hook_terms_set(terms, id, value);
+	return id == OPTION_TLS ? tls_take(terms, value) : hook_terms_set(terms, id, value);
 }
 
 /* A value over its limit is lowered, since a refused hook would let the pod be stopped at once. */
@@ -168,6 +200,12 @@ int hook_terms_complete(struct hook_terms *terms, const struct options *agent)
 			terms->was_capped = true;
 		}
 	}
+	/*
+	 * Whoever can reach a pod through its mesh must not have its memory written to. And one
+	 * rule's no-announce is an exception to what the agent or another rule allows.
+	 */
+	if (options->tls == TLS_ANNOUNCE && (terms->is_outsiders || options->no_announce))
+		tls_set(terms, TLS_READ);
 	return options_complete(&terms->options);
 }
 
@@ -185,6 +223,8 @@ bool hook_terms_cover(const struct options *first, const struct options *own)
 	const char *profile = first->profile ?: "auto";
 
 	if (strcasecmp(profile, "none") != 0 && strcasecmp(profile, own->profile ?: "auto") != 0)
+		return false;
+	if (first->tls == TLS_OFF && own->tls != TLS_OFF)
 		return false;
 	for (size_t i = 0; i < first->listed_count; i++)
 		if (option_is_ignore(first->listed[i].id) && !options_list(own, &first->listed[i]))

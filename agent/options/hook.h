@@ -31,6 +31,7 @@ struct hook_terms {
 	struct string times[HOOK_TIMES];
 	bool is_taken[HOOK_TIMES];
 	bool was_capped;
+	enum tls_mode tls_allowed; /* the most that the operator lets this hook do inside TLS */
 	char texts[HOOK_TEXT_BYTES]; /* the other values, end to end */
 	size_t text_bytes;
 };

@@ -45,7 +45,7 @@ static void options_default(struct options *options)
 		options->presume_busy_ns = 15 * SECOND_NS;
 	if (!given[OPTION_STREAMS])
 		options->streams_ns = 15 * SECOND_NS;
-	if (!given[OPTION_TLS] && verb == VERB_TOP)
+	if (!given[OPTION_TLS] && (verb == VERB_TOP || verb == VERB_SERVE))
 		options->tls = TLS_OFF;
 	if (!given[OPTION_MAX_SLEEP])
 		options->max_sleep_ns = 10 * SECOND_NS;
@@ -62,6 +62,26 @@ static void options_default(struct options *options)
 		options->pod_logs = "/var/log/pods";
 	if (!given[OPTION_MAX_TIMEOUT])
 		options->max_timeout_ns = 3600 * SECOND_NS;
+}
+
+static int tls_mode_complete(struct options *options)
+{
+	if (options->tls != TLS_ANNOUNCE)
+		return 0;
+	if (options->verb == VERB_TOP)
+		return fail(-EINVAL, "top only watches, and never tells a client to leave: "
+				     "use --tls read");
+	if (options->no_announce)
+		return fail(-EINVAL, "--tls announce edits responses, and --no-announce forbids "
+				     "that: drop one of them");
+	if (options->verb != VERB_SERVE)
+		return 0;
+	if (!options->kubernetes)
+		return fail(-EINVAL, "--tls announce is for hooks, and does nothing without "
+				     "--kubernetes: add that, or use --tls read");
+	/* Outside a hook, nothing is edited. */
+	options->tls = TLS_READ;
+	return 0;
 }
 
 int options_complete(struct options *options)
@@ -96,7 +116,7 @@ int options_complete(struct options *options)
 			-EINVAL,
 			"--consumer cannot outlast ebbtide, as a worker that died behind it would "
 			"lose a message: use --on-timeout force or abort");
-	return rules_build(&rules, options);
+	return tls_mode_complete(options) ?: rules_build(&rules, options);
 }
 
 int options_count_targets(const struct options *options)

@@ -104,7 +104,7 @@ static inline bool option_names_target(enum option_id id)
 enum on_timeout { ON_TIMEOUT_FORCE, ON_TIMEOUT_LEAVE, ON_TIMEOUT_ABORT };
 enum gate_mode { GATE_REFUSE, GATE_HOLD, GATE_OPEN };
 enum unverified { UNVERIFIED_REPORT, UNVERIFIED_WAIT };
-enum tls_mode { TLS_READ, TLS_OFF, TLS_ANNOUNCE };
+enum tls_mode { TLS_READ, TLS_OFF, TLS_ANNOUNCE, TLS_MODES };
 enum signal_to { SIGNAL_TO_MAIN, SIGNAL_TO_ALL };
 
 /* A plan pauses the drain to run tasks between the wait and the signal. Sampling goes on. */
@@ -172,7 +172,7 @@ struct options {
 	uint64_t presume_busy_ns;
 	uint64_t streams_ns;
 	bool no_announce;
-	enum tls_mode tls;
+	enum tls_mode tls; /* for `serve`, how it watches; its hooks go by the given text */
 	bool no_default_ignores;
 	uint64_t max_sleep_ns;
 	double cpu_threshold; /* in per cent of a core */
@@ -212,6 +212,7 @@ struct option_spec {
 };
 
 extern const struct option_spec option_specs[OPTIONS];
+extern const char *const tls_mode_names[TLS_MODES];
 
 static inline bool option_applies(enum option_id id, enum verb verb)
 {

@@ -55,6 +55,17 @@ int pod_rules_apply(struct hook_terms *terms, const struct options *agent,
 	return err;
 }
 
+/* A rule may make an exception to the agent's --tls announce, but must not ask for it in vain. */
+static int rule_check_tls(const struct hook_terms *terms, const struct options *agent)
+{
+	const struct options *asked = &terms->options;
+
+	if (asked->given[OPTION_TLS] == agent->given[OPTION_TLS] || asked->tls != TLS_ANNOUNCE ||
+	    !asked->no_announce)
+		return 0;
+	return fail(-EINVAL, "tls=announce edits responses, and no-announce forbids that");
+}
+
 static int rule_check(const char *rule, const struct options *agent, profile_checker *check_profile)
 {
 	size_t pattern_bytes = strcspn(rule, ":=");
@@ -67,7 +78,7 @@ static int rule_check(const char *rule, const struct options *agent, profile_che
 				     "shop/worker-*:ignore-port=9090&settle=1s");
 	hook_terms_begin(&terms, agent);
 	if (query_string_each(rule + pattern_bytes + 1, rule_option_set, &terms) ||
-	    hook_terms_complete(&terms, agent) ||
+	    rule_check_tls(&terms, agent) || hook_terms_complete(&terms, agent) ||
 	    (terms.options.profile && check_profile(terms.options.profile)))
 		return option_refuse(OPTION_POD_RULE, rule, failure_text());
 	return 0;

@@ -23,6 +23,12 @@ const char *const verb_names[VERBS] = {
 	[VERB_PROFILES] = "profiles", [VERB_DOCTOR] = "doctor",
 };
 
+const char *const tls_mode_names[TLS_MODES] = {
+	[TLS_READ] = "read",
+	[TLS_OFF] = "off",
+	[TLS_ANNOUNCE] = "announce",
+};
+
 /* clang-format off */
 const struct option_spec option_specs[OPTIONS] = {
 	[OPTION_CGROUP] = { "cgroup", TYPE_TEXT, FOR_TARGETS, AT(cgroup), "PATH",

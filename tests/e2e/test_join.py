@@ -204,3 +204,15 @@ def test_pinned_gate_does_not_expire(box, nginx):
     hold(box)
     drain(box, "suspend", "--timeout", "100ms").exits(4)
     assert drain(box, "wait", "--timeout", "2s").exits(4).json["timed_out"] and is_refused()
+
+
+def test_strongest_callers_tls_mode_applies_and_the_other_is_told(box, nginx):
+    slow = hold(box)
+    wait = drain(box, "wait", "--tls", "off")
+    weaker = Agent(box, "wait", "--cgroup", box.target.path, "--tls", "announce")
+    weaker.says("--tls announce does not apply: the drain runs on another caller's terms, with --tls off")
+    stop = drain(box, "stop", "--tls", "read")
+    wait.says("--tls off does not apply")
+    release(box)
+    assert answers(slow) == [b"done"]
+    assert stop.exits(0).json["tls_mode"] == "read" and "does not apply" not in stop.stderr

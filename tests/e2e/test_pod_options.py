@@ -87,6 +87,18 @@ def test_outsider_does_not_gate_a_consumer(node):
     until(lambda: "does not gate a consumer" in node.agent.stderr, "the warning")
 
 
+def test_hook_announces_in_tls_only_where_the_operator_allows_it_and_only_for_the_node(node):
+    allowed, other = node.pod(name="shop/web-1"), node.pod(name="bank/web-1")
+    node.serve("--hook-from", other.host, "--pod-rule", "shop:tls=announce")
+    assert allowed.hook(BRIEF).report()["tls_mode"] == "announce" and not hook_errors()
+    refused = other.hook(f"{BRIEF}&tls=announce").report()
+    assert (refused["outcome"], refused["tls_mode"], hook_errors()) == ("drained", "read", {"parameter": 1})
+    assert "cannot raise tls from read to announce" in node.agent.stderr
+    with other.entered():
+        allowed.hook(BRIEF).report()
+    assert node.logged(3)[2]["tls_mode"] == "read"
+
+
 @pytest.mark.host_only
 @pytest.mark.parametrize("rule, cause", [
     ("shop", "a colon"), ("ignore-port=1", "a colon"), (":settle=1s", "a colon"), ("shop:", "a colon"),
@@ -94,6 +106,7 @@ def test_outsider_does_not_gate_a_consumer(node):
     ("shop:signal=KILL", "not an option"), ("shop:gate=refuse", "not an option"),
     ("shop:busy-file=/x", "not an option"), ("shop:listen=[::]:1", "not an option"), ("shop:settle", "needs a value"),
     ("shop:no-announce=maybe", "true or false"), ("shop:consumer=redis:6379=pull", "names are not looked up"),
-    ("shop:timeout=0", "must be positive")])
+    ("shop:timeout=0", "must be positive"), ("shop:tls=yes", "read|off|announce"),
+    ("shop:tls=announce&no-announce", "no-announce forbids")])
 def test_bad_rule_is_refused_at_the_start(box, rule, cause):
     assert cause in Agent(box, "serve", "--kubernetes", "--under", box.tree.path, "--pod-rule", rule).exits(2).stderr

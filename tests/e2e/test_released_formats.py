@@ -127,3 +127,15 @@ def test_released_drain_is_shown_and_joined(box, nginx):
     line.sendall(sample("join-1.replies.jsonl").encode())
     assert stop.exits(0).stdout.startswith("/shop/web: drained after 1.2s") and "sent SIGTERM to nginx" in stop.stderr
     Client().get()
+
+
+def test_caller_is_told_that_a_released_drain_knows_no_tls(box, nginx):
+    fcntl.lockf(box.enter_context(state_file(box, ".lock").open("w")), fcntl.LOCK_EX)
+    leader = box.enter_context(socket.create_server(str(state_file(box, ".sock")), family=socket.AF_UNIX))
+    leader.settimeout(PATIENCE)
+    stop = Agent(box, "stop", "--cgroup", box.target.name, "--tls", "announce", "--json")
+    line = box.enter_context(leader.accept()[0])
+    assert "tls" not in json.loads(line.makefile().readline())["options"]
+    line.sendall(sample("join-1.replies.jsonl").encode())
+    assert stop.exits(0).json["tls_mode"] == "off"
+    assert stop.stderr.count("--tls announce does not apply: the ebbtide that runs the drain is too old") == 1
