@@ -87,12 +87,14 @@ spec:
             capabilities:
               drop: [ALL]
               add:
-                # To listen inside a pod's network. It covers BPF and PERFMON.
+                # To listen inside a pod's network, and to probe a TLS library. It covers BPF and PERFMON.
                 - SYS_ADMIN
                 # To open that network through /proc, and to borrow a socket for a GOAWAY.
                 - SYS_PTRACE
                 # To redirect the hook's port, and for the tc filter that writes `Connection: close`.
                 - NET_ADMIN
+                # To open the TLS library of a pod that does not run as root.
+                - DAC_READ_SEARCH
             seccompProfile:
               type: RuntimeDefault
             # The runtime's profile denies SYS_PTRACE's use on processes outside that profile.

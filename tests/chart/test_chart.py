@@ -83,6 +83,7 @@ def test_labels_and_annotations_reach_every_object_and_leave_the_selector_alone(
     ({"tolerations": [{"efect": "NoSchedule"}]}, "efect"), ({"resources": {"limit": {}}}, "limit"),
     ({"rules": [{"pods": "shop", "options": {"ignore-ports": 1}}]}, "ignore-ports"),
     ({"rules": [{"pods": "shop"}]}, "options"), ({"hookFrom": ["istio"]}, "hookFrom"),
+    ({"tls": True}, "tls"), ({"tls": "anounce"}, "tls"), ({"tls": {"enabled": True}}, "tls"),
     ({"listen": "127.0.0.2:1", "monitoring": {"podMonitor": {"enabled": True}}}, "loopback")])
 def test_misspelt_or_impossible_value_is_refused_by_name(values, named):
     result = helm(values)
@@ -102,6 +103,16 @@ def test_rules_become_options_that_the_agent_takes(tmp_path):
     objects = render(EVERYTHING | {"rules": [{"pods": ["shop/worker-*", "mail"], "options": options}]})
     rule, = (each for each in agent_of(objects)["args"] if each.startswith("--pod-rule"))
     assert rule.startswith("--pod-rule=shop/worker-*,mail:") and rule.count("&") == 5
+    agent_takes(objects, tmp_path)
+
+
+@pytest.mark.parametrize("typed, rules", [
+    ("tls: read", []), ("tls: null", []), ("tls: announce", ["*:tls=announce"]), ("tls: off", ["*:tls=off"]),
+    ("{tls: announce, rules: [{pods: bank, options: {tls: off}}]}", ["*:tls=announce", "bank:tls=off"]),
+    ("{tls: 'off', rules: [{pods: shop, options: {tls: announce}}]}", ["*:tls=off", "shop:tls=announce"])])
+def test_tls_is_set_for_hooks_alone_and_a_rule_goes_before_it(tmp_path, typed, rules):
+    objects = render(yaml.safe_load(typed))
+    assert [each for each in agent_of(objects)["args"] if "tls" in each] == [f"--pod-rule={rule}" for rule in rules]
     agent_takes(objects, tmp_path)
 
 

@@ -12,6 +12,11 @@ imagePullSecrets: []
 watchPods: []
 skipPods: []
 
+# What a hook does inside TLS. With read, it counts requests there. With announce, it also tells
+# HTTPS and gRPC clients to leave, by editing responses in the memory of the pod's TLS library. With
+# off, it probes nothing. A rule can set tls for some pods, and a hook can only ask for less.
+tls: read
+
 # Options for the hooks of some pods. Later rules add to earlier ones. For example:
 #   - pods: shop/worker-*
 #     options:

@@ -60,6 +60,8 @@ timeoutSeconds: 5
 {{- define "ebbtide.rule" -}}
 {{- $options := list }}
 {{- range $name, $values := .options }}
+{{- /* YAML takes a bare off for false. */}}
+{{- if and (eq $name "tls") (eq (toString $values) "false") }}{{ $values = "off" }}{{ end }}
 {{- range kindIs "slice" $values | ternary $values (list $values) }}
 {{- $options = append $options (printf "%s=%s" $name (urlquery .)) }}
 {{- end }}

@@ -21,7 +21,8 @@ spec:
     # Values are passed on as text, so that the agent reports a mistake in one.
     - name: parameters
       expression: >-
-        ['min-wait', 'settle', 'profile', 'ignore-port', 'ignore-peer', 'ignore-path', 'ignore-agent', 'ignore-comm']
+        ['min-wait', 'settle', 'profile', 'tls',
+        'ignore-port', 'ignore-peer', 'ignore-path', 'ignore-agent', 'ignore-comm']
         .filter(name, 'ebbtide.io/' + name in object.metadata.?annotations.orValue({}))
         .map(name, '&' + name + '=' + object.metadata.annotations['ebbtide.io/' + name].trim()
           .replace('%', '%25').replace('&', '%26').replace('#', '%23').replace('+', '%2B')
