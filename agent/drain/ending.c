@@ -72,7 +72,7 @@ static void end_exited(struct drain *drain, const char *reason)
 	if (snapshot_lost_requests(before, target_snapshot(drain->target)))
 		drain->report.seen = *before;
 	else
-		drain->report.seen = (struct snapshot){};
+		drain->report.seen = (struct snapshot){ .tls = before->tls };
 	drain->report.exited = true;
 	drain->report.spared_callers = process_list_count_spared(&drain->escalation.present);
 	end_empty(drain, OUTCOME_DRAINED, reason);

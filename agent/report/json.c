@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/signame.h"
 #include "report/table.h"
+#include "report/unread.h"
 #include "report/words.h"
 
 static void decimal_set(struct json_object *object, const char *key, double value)
@@ -27,6 +28,8 @@ static void particulars_set(struct json_object *blocker, const struct found_work
 	if (work->local.port)
 		json_set_number(blocker, "port", work->local.port);
 	known_set(blocker, "protocol", connection.protocol);
+	if (work->is_in_tls)
+		json_set_flag(blocker, "in_tls", true);
 	known_set(blocker, "method", connection.method.text);
 	known_set(blocker, "path", connection.path.text);
 	if (work->pid)
@@ -38,8 +41,9 @@ static void particulars_set(struct json_object *blocker, const struct found_work
 			  string_format("%.*s", (int)sizeof(work->name), work->name).text);
 }
 
+/* `report` is NULL outside a drain, where nothing is expected to have been read. */
 static void works_set(struct json_object *object, const char *key, const struct found_work *works,
-		      size_t count)
+		      size_t count, const struct drain_report *report)
 {
 	struct json_object *list = json_set_list(object, key);
 
@@ -51,13 +55,16 @@ static void works_set(struct json_object *object, const char *key, const struct 
 		decimal_set(blocker, "age", (double)work->age_ns / SECOND_NS);
 		json_set_number(blocker, "count", work->count);
 		particulars_set(blocker, work);
+		if (report)
+			known_set(blocker, "reason", unread_work_string(report, work).text);
 	}
 }
 
-static void blockers_set(struct json_object *object, const char *key, const struct snapshot *seen)
+static void blockers_set(struct json_object *object, const char *key, const struct snapshot *seen,
+			 const struct drain_report *report)
 {
-	works_set(object, key, seen->blockers, seen->blocker_count);
-	works_set(object, "not_awaited", seen->nonblocking, seen->nonblocking_count);
+	works_set(object, key, seen->blockers, seen->blocker_count, report);
+	works_set(object, "not_awaited", seen->nonblocking, seen->nonblocking_count, report);
 	json_set_number(object, "unlisted", snapshot_unlisted(seen));
 	json_set_number(object, "unverified", snapshot_unverified(seen));
 	json_set_number(object, "streams", seen->counts.streams);
@@ -81,8 +88,8 @@ struct json_object *json_ending(const struct drain_report *report)
 	json_set_number(object, "elapsed_ms", report->elapsed_ns / MS_NS);
 	json_set_flag(object, "certain", !doubts.count);
 	json_set_number(object, "lost", account_lost(&report->account));
-	works_set(object, "doubts", doubts.items, doubts.count);
-	blockers_set(object, "cut", &report->seen);
+	works_set(object, "doubts", doubts.items, doubts.count, report);
+	blockers_set(object, "cut", &report->seen, report);
 	killed = json_set_list(object, "killed");
 	vector_each(process, &report->killed) {
 		struct json_object *entry = json_append_object(killed);
@@ -96,6 +103,9 @@ struct json_object *json_ending(const struct drain_report *report)
 	json_set_text(object, "second_signal",
 		      report->second_signal ? signal_name(report->second_signal).text : NULL);
 	remark_set(object, "profile", report->profile);
+	json_set_text(object, "tls_mode", tls_mode_names[report->options->tls]);
+	remark_set(object, "tls_library", tls_library_string(&report->seen.tls));
+	remark_set(object, "tls_unread", unread_library_string(report));
 	json_set_flag(object, "by_systemd", report->by_systemd);
 	json_set_flag(object, "exited", report->exited);
 	json_set_flag(object, "ended_fetches", report->ended_fetches);
@@ -128,7 +138,7 @@ struct json_object *json_status(const char *cgroup, const struct service_status 
 	json_set_number(object, "processes", seen->counts.processes);
 	json_set_number(object, "idle", seen->counts.idle);
 	decimal_set(object, "oldest", (double)snapshot_oldest_request_ns(seen) / SECOND_NS);
-	blockers_set(object, "blockers", seen);
+	blockers_set(object, "blockers", seen, NULL);
 	return object;
 }
 

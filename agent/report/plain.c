@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "report/plain.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/signame.h"
+#include "report/unread.h"
 #include "report/words.h"
 
 #define DOUBTS_SHOWN_MAX 10
@@ -16,9 +18,9 @@ static void write_works(FILE *page, const struct found_work *works, size_t count
 	for (const struct found_work *work = works; work < works + count; work++) {
 		struct connection_words words = blocker_connection(work);
 
-		page_line(page, "    %-10s %6s  %s%s%s%s%s%s%s", blocker_kind(work),
+		page_line(page, "    %-10s %6s  %s%s%s%s%s%s%s%s", blocker_kind(work),
 			  duration_string(work->age_ns).text, blocker_who(work).text,
-			  *words.protocol ? "  " : "", words.protocol,
+			  *words.protocol ? "  " : "", words.protocol, words.layer,
 			  *words.method.text ? " " : "", words.method.text,
 			  *words.path.text ? " " : "", words.path.text);
 	}
@@ -55,6 +57,25 @@ static void write_other_doubts(FILE *page, const struct drain_report *report)
 	write_works(page, others.items, shown);
 	if (others.count > shown)
 		page_line(page, "    and more");
+}
+
+/* Many connections share one reason, which is written once. */
+static void write_unread(FILE *page, const struct drain_report *report, const struct works *doubts)
+{
+	struct VECTOR(struct string) written = {};
+
+	vector_each(work, doubts) {
+		struct string reason = unread_work_string(report, work);
+		bool is_new = *reason.text;
+
+		vector_each(earlier, &written)
+			is_new &= strcmp(earlier->text, reason.text) != 0;
+		if (!is_new)
+			continue;
+		page_line(page, "  not read:   %s: %s", blocker_who(work).text, reason.text);
+		vector_append(&written, reason);
+	}
+	vector_free(&written);
 }
 
 static struct string fate_string(const struct drain_report *report)
@@ -113,6 +134,7 @@ char *plain_ending(const struct drain_report *report)
 			  duration_string(report->options->hold_for_ns).text, report->holder);
 	write_unverified(page, &report->seen);
 	write_other_doubts(page, report);
+	write_unread(page, report, &doubts);
 	if (*report->gate_leak.text)
 		page_line(page, "  warning:    %s", report->gate_leak.text);
 	for (int warning = 0; warning < WARNINGS; warning++)

@@ -78,7 +78,10 @@ struct connection_words blocker_connection(const struct found_work *work)
 							  FOR_EACH_PROTOCOL(LABEL)
 #undef LABEL
 	};
-	struct connection_words words = { .protocol = protocols[work->protocol % PROTOCOLS] };
+	struct connection_words words = {
+		.protocol = protocols[work->protocol % PROTOCOLS],
+		.layer = work->is_in_tls && work->protocol != PROTOCOL_ENCRYPTED ? " in TLS" : "",
+	};
 	const char *space = work->protocol && !work->pid ? strchr(work->name, ' ') : NULL;
 
 	if (work->peer.port)

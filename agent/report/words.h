@@ -17,6 +17,7 @@ const char *blocker_kind(const struct found_work *work);
 struct connection_words {
 	struct string peer;
 	const char *protocol;
+	const char *layer; /* " in TLS", if that is where the protocol was read */
 	struct string method;
 	struct string path;
 };

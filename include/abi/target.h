@@ -192,7 +192,9 @@ struct found_work {
 	__u8 kind; /* enum work_kind */
 	__u8 guess; /* enum guess */
 	__u8 protocol; /* enum protocol */
-	bool is_exact; /* a parser knows each request and each reply on its connection */
+	bool is_exact : 1; /* a parser knows each request and each reply on its connection */
+	bool is_in_tls : 1; /* the parser reads the plaintext inside TLS */
+	bool is_silent : 1; /* no parser has been given a byte of its connection */
 	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1 if none */
