@@ -38,7 +38,7 @@ static __always_inline bool sock_has_upper_layer(struct sock *sk)
 static __always_inline bool session_is_linked(const struct tls_session *session,
 					      const struct tls_key *key)
 {
-	const struct tls_socket *socket = tls_socket_find(&session->cookie);
+	const struct tls_socket *socket = tls_socket_find(session->cookie);
 	const struct target_config *config = socket ? target_config(socket->target) : NULL;
 	struct sock *sk = session->sk;
 
@@ -69,10 +69,11 @@ static __always_inline struct tls_session *session_get(const struct tls_key *key
 {
 	static const struct tls_session blank;
 	struct tls_session *session = tls_session_find(key);
+	struct tls_key copy = *key;
 
 	if (session)
 		return session;
-	bpf_map_update_elem(&tls_sessions, key, &blank, BPF_NOEXIST);
+	bpf_map_update_elem(&tls_sessions, &copy, &blank, BPF_NOEXIST);
 	return tls_session_find(key);
 }
 
@@ -101,11 +102,11 @@ static __always_inline bool link_read(struct tls_thread *thread)
 	if (is_linked &&
 	    (session->cookie == thread->received.cookie || !thread->received.is_in_read))
 		return true;
-	socket = tls_socket_find(&thread->received.cookie);
+	socket = tls_socket_find(thread->received.cookie);
 	if (!socket || sock_has_upper_layer(thread->received.sk) ||
 	    (!thread->received.is_in_read && socket_is_taken(socket, &thread->read.key))) {
 		if (session && !is_linked)
-			bpf_map_delete_elem(&tls_sessions, &thread->read.key);
+			tls_session_delete(&thread->read.key);
 		return is_linked;
 	}
 	session = session_get(&thread->read.key);
@@ -141,7 +142,7 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 	if (!session || session->cookie == sock_cookie(sk))
 		return;
 	if ((is_doubtful && !is_in_write) || sock_has_upper_layer(sk)) {
-		bpf_map_delete_elem(&tls_sessions, &thread->write.key);
+		tls_session_delete(&thread->write.key);
 		return;
 	}
 

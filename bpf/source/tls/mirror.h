@@ -15,7 +15,7 @@
 static __always_inline struct tls_session *socket_session(const struct parser *parser,
 							  const struct target_config *config)
 {
-	const struct tls_socket *socket = tls_socket_find(&parser->tls_cookie);
+	const struct tls_socket *socket = tls_socket_find(parser->tls_cookie);
 	struct tls_session *session = socket ? tls_session_find(&socket->session) : NULL;
 
 	if (!session || session->cookie != parser->tls_cookie ||

@@ -126,7 +126,7 @@ static __always_inline void unlinked_write_abandon(struct tls_thread *thread)
 
 	if (!session || session->cookie)
 		return;
-	bpf_map_delete_elem(&tls_sessions, &thread->write.key);
+	tls_session_delete(&thread->write.key);
 	thread->has_skipped_send = true;
 }
 

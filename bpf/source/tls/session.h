@@ -63,14 +63,24 @@ struct {
 	__type(value, struct tls_session);
 } tls_sessions SEC(".maps") __weak;
 
-static __always_inline struct tls_socket *tls_socket_find(const __u64 *cookie)
+static __always_inline struct tls_socket *tls_socket_find(__u64 cookie)
 {
-	return bpf_map_lookup_elem(&tls_sockets, cookie);
+	return bpf_map_lookup_elem(&tls_sockets, &cookie);
 }
 
+/* The key is copied, as Linux 6.1 takes none from memory that was passed to a global function. */
 static __always_inline struct tls_session *tls_session_find(const struct tls_key *key)
 {
-	return bpf_map_lookup_elem(&tls_sessions, key);
+	struct tls_key copy = *key;
+
+	return bpf_map_lookup_elem(&tls_sessions, &copy);
+}
+
+static __always_inline void tls_session_delete(const struct tls_key *key)
+{
+	struct tls_key copy = *key;
+
+	bpf_map_delete_elem(&tls_sessions, &copy);
 }
 
 /* A library sends session tickets and alerts by itself, with no write that a probe could see. */

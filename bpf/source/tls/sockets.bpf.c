@@ -13,7 +13,7 @@ int note_receive(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sock *sk = (struct sock *)ctx->args[0];
 	__u64 cookie = sock_cookie(sk);
-	struct tls_thread *thread = cookie && tls_socket_find(&cookie) ? tls_thread_create() : NULL;
+	struct tls_thread *thread = cookie && tls_socket_find(cookie) ? tls_thread_create() : NULL;
 
 	if (thread)
 		thread->received = (struct tls_receive){
@@ -49,7 +49,7 @@ int note_send(struct bpf_raw_tracepoint_args *ctx)
 		return 0;
 	sk = BPF_CORE_READ(skb, sk);
 	cookie = sock_cookie(sk);
-	socket = tls_socket_find(&cookie);
+	socket = tls_socket_find(cookie);
 	if (!socket || !task_sends_data(sk))
 		return 0;
 	if (!thread->write.goroutine)
@@ -63,14 +63,14 @@ SEC("raw_tp/tcp_destroy_sock")
 int note_destroy(struct bpf_raw_tracepoint_args *ctx)
 {
 	__u64 cookie = sock_cookie((struct sock *)ctx->args[0]);
-	const struct tls_socket *socket = cookie ? tls_socket_find(&cookie) : NULL;
+	const struct tls_socket *socket = cookie ? tls_socket_find(cookie) : NULL;
 	const struct tls_session *session;
 
 	if (!socket)
 		return 0;
 	session = tls_session_find(&socket->session);
 	if (session && session->cookie == cookie)
-		bpf_map_delete_elem(&tls_sessions, &socket->session);
+		tls_session_delete(&socket->session);
 	bpf_map_delete_elem(&tls_sockets, &cookie);
 	return 0;
 }

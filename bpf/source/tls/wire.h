@@ -31,14 +31,14 @@ static __always_inline bool head_begins_record(const struct record_head *head)
 static __always_inline struct tls_socket *socket_get(struct __sk_buff *skb, struct parser *parser,
 						     const struct tls_socket *blank)
 {
-	struct tls_socket *socket;
+	__u64 cookie = bpf_get_socket_cookie(skb);
+	struct tls_socket *socket = tls_socket_find(cookie);
 
-	parser->tls_cookie = bpf_get_socket_cookie(skb);
-	socket = tls_socket_find(&parser->tls_cookie);
+	parser->tls_cookie = cookie;
 	if (socket && socket->since_ns == blank->since_ns)
 		return socket;
-	bpf_map_update_elem(&tls_sockets, &parser->tls_cookie, blank, BPF_ANY);
-	return tls_socket_find(&parser->tls_cookie);
+	bpf_map_update_elem(&tls_sockets, &cookie, blank, BPF_ANY);
+	return tls_socket_find(cookie);
 }
 
 static __always_inline void socket_note_turn(struct tls_socket *socket, const struct tcp_sock *tp,
