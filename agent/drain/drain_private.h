@@ -226,6 +226,10 @@ void consuming_step_stopping(struct drain *drain);
 void workers_begin(struct drain *drain, const struct options *options);
 void workers_step(struct drain *drain);
 
+/* probing.c has the target's TLS libraries probed, once the gate is set. */
+void probing_begin(struct drain *drain, const struct options *options);
+void probing_step(struct drain *drain);
+
 /* accounting.c keeps count of what was lost, and of what is in doubt. */
 void accounting_begin(struct drain *drain);
 void accounting_note_sample(struct drain *drain);

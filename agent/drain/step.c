@@ -143,6 +143,7 @@ static int step_waiting(struct drain *drain)
 		/* A sample that fails is incomplete, and so holds the drain until the timeout. */
 		sampling_take(drain);
 		notify_clients_step(drain);
+		probing_step(drain);
 		letting_go_step(drain);
 		consuming_step(drain);
 		drain_emit_warnings(drain);

@@ -63,6 +63,7 @@ static int draining_begin(struct drain *drain, const struct drain_terms *terms)
 		!options->given[OPTION_SETTLE] && !options->now && !drain->report.took_over;
 
 	notify_clients_begin(drain, options);
+	probing_begin(drain, options);
 	return target_set_draining(drain->target, is_patient ? CONVERSATION_PAUSE_NS : 0,
 				   deadline_ns - spare_ns);
 }
@@ -103,6 +104,9 @@ static int terms_start(struct drain *drain, const struct drain_terms *terms)
 	drain->sampling.since_ns = terms->asked_ns;
 	err = err ?: sampling_take(drain);
 	err = err ?: gate_fit(drain, terms);
+	/* The libraries are surveyed while the packet programs load. */
+	if (!err)
+		probing_begin(drain, terms->options);
 	err = err ?: target_attach_rest(drain);
 	if (!err)
 		workers_begin(drain, terms->options);

@@ -132,6 +132,8 @@ static void service_attach(struct monitor *monitor, struct monitored_service *se
 	    target_track(service->target)) {
 		stats->problem = string_format("%s", failure_text());
 		service_detach(service);
+	} else if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF) {
+		target_watch_tls(service->target);
 	}
 }
 

@@ -88,8 +88,10 @@ int target_clear_signalled(struct target *target)
 void target_end_drain(struct target *target)
 {
 	target_stop_announcing(target);
+	tls_end_drain(target);
 	/* The drain is over whether the kernel can be told now or only at the next sample. */
-	target->config = (struct target_config){};
+	target->config = (struct target_config){ .tls_since_ns = target->config.tls_since_ns,
+						 .serves_grpc = target->config.serves_grpc };
 	target->config_is_stale = config_store(target, &target->config);
 	writes_stop(target);
 }

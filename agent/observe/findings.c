@@ -8,6 +8,7 @@ void findings_clear(struct findings *found)
 {
 	evidence_clear(&found->evidence);
 	found->listeners.count = 0;
+	found->tls_holders.count = 0;
 	found->udp_sockets.count = 0;
 	found->routes.count = 0;
 	found->boundaries.count = 0;
@@ -21,6 +22,7 @@ void findings_free(struct findings *found)
 	evidence_free(&found->evidence);
 	vector_free(&found->listeners);
 	vector_free(&found->entrances);
+	vector_free(&found->tls_holders);
 	vector_free(&found->udp_sockets);
 	vector_free(&found->routes);
 	vector_free(&found->boundaries);
@@ -67,6 +69,9 @@ static int finding_add(struct target *target, const struct finding *finding)
 		break;
 	case FOUND_SERVER:
 		vector_append(&found->evidence.servers, finding->server.pid);
+		break;
+	case FOUND_TLS_HOLDER:
+		vector_append(&found->tls_holders, finding->tls_holder);
 		break;
 	case FOUND_OUTBOUND:
 		vector_append(&found->evidence.outbound, finding->outbound);

@@ -9,6 +9,7 @@
 #include "observe/objects.h"
 #include "observe/observer_private.h"
 #include "observe/parsers.h"
+#include "observe/prober.h"
 #include "policy/syscalls.h"
 #include "sys/rights.h"
 
@@ -173,6 +174,8 @@ void observer_close(struct observer **observer)
 	background_end(&(*observer)->tracker_load);
 	background_end(&(*observer)->extras_load);
 	core_types_close(&(*observer)->types);
+	if ((*observer)->prober)
+		prober_stop(&(*observer)->prober, &(*observer)->tracker);
 	tracker_bpf__destroy((*observer)->tracker);
 	scan_bpf__destroy((*observer)->bpf);
 	vector_free(&(*observer)->targets);

@@ -20,6 +20,7 @@ struct observer {
 	struct background extras_load; /* loads the other parsers, after tracker_load */
 	_Atomic bool is_closing; /* tells the loading threads to give up */
 	bool has_warned; /* that extras_load has failed */
+	struct prober *prober; /* NULL until a target has use for it */
 	struct VECTOR(struct target *) targets;
 
 	/* Attachments that targets share. Each is counted, and goes with its last user. */

@@ -49,6 +49,7 @@ static void sample_begin(struct target *target, uint64_t began_ns)
 		.busy_ns = target->seen.busy_ns,
 	};
 	findings_clear(&target->found);
+	tls_take_status(target);
 	if (target->config_is_stale && config_store(target, &target->config))
 		target->seen.incomplete = "its settings cannot be sent to the kernel";
 }
@@ -64,6 +65,8 @@ static void sample_finish(struct target *target, int scan_error)
 		seen->busy_ns = seen->taken_ns;
 	if (scan_error)
 		seen->incomplete = "a BPF iterator failed";
+	else
+		tls_demand_probes(target);
 	target->found.cost_ns = clock_now_ns() - seen->taken_ns;
 }
 

@@ -66,6 +66,7 @@ void target_close(struct target **closing)
 	/* The announcer goes first, as it enters the namespaces to detach. */
 	target_stop_announcing(target);
 	writes_stop(target);
+	tls_stop(target);
 	config_destroy(target);
 	tracking_stop(target);
 	namespaces_close(&target->namespaces);

@@ -89,7 +89,8 @@ int target_set_signalled(struct target *target);
 /* Call it if the signal was not sent after all. */
 int target_clear_signalled(struct target *target);
 
-/* Lifts the seal, and stops announcing and tracing, because the target may have other users. */
+/* Lifts the seal, and stops announcing, probing and tracing, because the target may have other
+ * users. */
 void target_end_drain(struct target *target);
 
 /* Attachments. Asking for one that the target has already does no harm. */
@@ -115,6 +116,17 @@ int target_trace_writes(struct target *target);
 int target_announce(struct target *target, bool expects_new_clients);
 void target_stop_announcing(struct target *target);
 bool target_is_announcing(const struct target *target);
+
+/*
+ * TLS probes. They are attached in the background, after each sample, to the processes of a tracked
+ * target that have use for them. None of this can fail: the snapshot's `tls` says how it has gone.
+ */
+
+/* Reads inside TLS until the target is closed. */
+void target_watch_tls(struct target *target);
+
+/* Holds until the drain ends. Even TLS_OFF has the libraries surveyed, to find a gRPC server. */
+void target_drain_tls(struct target *target, enum tls_mode mode, bool expects_new_clients);
 
 /*
  * Finds the TLS libraries of the processes in the latest sample, and waits for the answer, which it
@@ -149,6 +161,7 @@ struct findings {
 	struct evidence evidence;
 	struct listeners listeners;
 	struct entrances entrances;
+	struct VECTOR(struct found_tls_holder) tls_holders;
 	struct udp_sockets udp_sockets;
 	struct VECTOR(struct found_route) routes;
 	/* HTTP/2 connections that are between two frames. They are listed only while announcing. */

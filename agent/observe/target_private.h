@@ -11,6 +11,15 @@ struct announcer {
 	struct VECTOR(struct tc_link *) links;
 };
 
+struct target_tls {
+	bool is_watched;
+	bool is_drained; /* the next two apply */
+	bool expects_new_clients;
+	enum tls_mode drain_mode;
+	struct prober_job *job; /* NULL until there is a process to survey */
+	struct tls_status status;
+};
+
 struct busy_files VECTOR(char *);
 
 struct target {
@@ -30,6 +39,7 @@ struct target {
 	struct VECTOR(struct cgroup_link *) cgroup_links;
 	struct ids origins_tried; /* other cgroups that its sockets were made in */
 	struct announcer announcer;
+	struct target_tls tls;
 	struct namespaces namespaces;
 	const struct consumer_slot *consumer_slot; /* NULL, or the one that samples read */
 
@@ -70,6 +80,12 @@ void namespaces_close(struct namespaces *namespaces);
 /* tracking.c */
 void tracking_add_origin(struct target *target, uint64_t cgroup_id);
 void tracking_stop(struct target *target);
+
+/* tls.c. The first comes before each scan, and the second after each that has not failed. */
+void tls_take_status(struct target *target);
+void tls_demand_probes(struct target *target);
+void tls_end_drain(struct target *target);
+void tls_stop(struct target *target);
 
 /* writes.c */
 void writes_collect(const struct observer *observer);

@@ -51,6 +51,12 @@ int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *
 	return parsers_load(programs->source, ROLE_EXTRA, is_cancelled);
 }
 
+int tls_programs_load_editor(struct tls_programs *programs)
+{
+	(void)programs;
+	return -EOPNOTSUPP;
+}
+
 void tls_programs_free(struct tls_programs **freed)
 {
 	if (*freed)

@@ -13,6 +13,8 @@ struct tls_programs;
 int tls_programs_load(struct tls_programs **loaded, const struct tracker_bpf *tracker,
 		      bool is_multi);
 int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *is_cancelled);
+/* Loads the program for the points that edit. If that fails, the others work as before. */
+int tls_programs_load_editor(struct tls_programs *programs);
 void tls_programs_free(struct tls_programs **freed);
 
 /* The tracepoints run for the whole machine, so keep them on only while something is probed. */

@@ -14,11 +14,12 @@
 #include "scan/outbound.h"
 #include "scan/ring.h"
 #include "scan/scan.h"
+#include "scan/tls_holders.h"
 #include "scan/udp.h"
 #include "scan/unix.h"
 
-/* An iterator's buffer has eight pages, and a socket yields up to three findings. */
-#define RUN_SOCKETS_MAX (8UL * 4096 / sizeof(struct finding) / 3)
+/* An iterator's buffer has eight pages, and a socket yields up to four findings. */
+#define RUN_SOCKETS_MAX (8UL * 4096 / sizeof(struct finding) / 4)
 
 /* The namespace reported last, so that thousands of sockets do not each yield a finding. */
 struct {
@@ -66,6 +67,15 @@ static bool report_server(struct bpf_iter_meta *meta, const struct socket_owner 
 	return report(meta, found);
 }
 
+/* Every process that shares a listener may accept from it. */
+static __noinline bool report_tls_listener(struct bpf_iter_meta *meta, struct task_struct *task,
+					   struct sock *sk, struct finding *found)
+{
+	return BPF_CORE_READ(sk, __sk_common.skc_state) != BPF_TCP_LISTEN ||
+	       port_is_clear_text(found->target, BPF_CORE_READ(sk, __sk_common.skc_num)) ||
+	       report_tls_holder(meta, found, process_for_agent(task), true);
+}
+
 static void holder_note(struct holder_ref *holder, struct task_struct *task, bool is_borrowed)
 {
 	*holder = (struct holder_ref){};
@@ -101,6 +111,8 @@ static __always_inline void count_socket(struct bpf_iter_meta *meta, struct task
 
 	family = BPF_CORE_READ(sk, __sk_common.skc_family);
 	if (family != AF_INET && family != AF_INET6 && family != AF_UNIX)
+		return;
+	if (family != AF_UNIX && !report_tls_listener(meta, task, sk, found))
 		return;
 
 	held = socket_owner_get(sock_inode(sk));

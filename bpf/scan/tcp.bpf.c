@@ -4,10 +4,12 @@
  * first, each socket under its lock. It also finds the sockets that have no file: handshakes, the
  * accept queue, and closed sockets that are still sending.
  */
+#include "abi/tls.h"
 #include "conn/describe.h"
 #include "scan/connection.h"
 #include "scan/notify.h"
 #include "scan/session.h"
+#include "scan/tls_holders.h"
 #include "source/tls/mirror.h"
 
 /* A listener renews its overflow stamp once a second. The other two allow for the clients' ACKs. */
@@ -94,6 +96,30 @@ static __noinline bool report_route(struct bpf_iter_meta *meta, struct sock *sk,
 	last_target = found->target;
 	last_route = route;
 	return true;
+}
+
+static __always_inline bool conn_may_be_encrypted(const struct conn *conn, struct tcp_sock *tp)
+{
+	const struct parser *parser = parser_find(tp);
+	__u32 protocol = parser ? parser->protocol : PROTOCOL_UNKNOWN;
+
+	if (protocol == PROTOCOL_TLS || protocol == PROTOCOL_ENCRYPTED || (parser && parser->depth))
+		return true;
+	return protocol == PROTOCOL_UNKNOWN && !conn->recall &&
+	       tls_handshake_fits(tp->bytes_received, tp->bytes_sent) &&
+	       !port_is_clear_text(conn->target, tcp_port(tp));
+}
+
+/* Asks the agent to probe the TLS library of the process that holds the connection. */
+static __noinline bool report_tls_connection(struct bpf_iter_meta *meta, const struct conn *conn,
+					     struct tcp_sock *tp, struct finding *found)
+{
+	const struct socket_owner *held;
+
+	if (!conn_may_be_encrypted(conn, tp))
+		return true;
+	held = sock_owner((struct sock *)tp);
+	return !held || report_tls_holder(meta, found, held->through.pid, false);
 }
 
 /* Some event loops wake themselves through a connection whose listener was closed after setup. */
@@ -297,6 +323,8 @@ int scan_tcp(struct bpf_iter__tcp *ctx)
 		if (!conn->ignored && !is_wake_up_pipe(tp, &key))
 			treatment = rules_treat(target_rules(conn->target), key.local.port,
 						&found->work.peer);
+		if (treatment != TREAT_IGNORE && !report_tls_connection(ctx->meta, conn, tp, found))
+			return 0;
 		count_connection(ctx->meta, conn, tp, treatment, found);
 		return 0;
 	}

@@ -153,6 +153,12 @@ struct found_route {
 	__u32 ifindex;
 };
 
+/* A process that holds a connection or a listener which is not known to be clear text. */
+struct found_tls_holder {
+	__u32 pid;
+	__u32 only_listens;
+};
+
 /* An io_uring that has direct descriptors. */
 struct found_ring {
 	__u64 file_kaddr;
@@ -228,6 +234,7 @@ struct found_loss {
 enum finding_type {
 	FOUND_THREAD,
 	FOUND_SERVER, /* a process that holds a listener */
+	FOUND_TLS_HOLDER,
 	FOUND_OUTBOUND,
 	FOUND_UDP,
 	FOUND_RING,
@@ -251,6 +258,7 @@ struct finding {
 	union {
 		struct found_thread thread;
 		struct found_fd server;
+		struct found_tls_holder tls_holder;
 		struct found_outbound outbound;
 		struct found_udp udp;
 		struct found_ring ring;

@@ -37,3 +37,19 @@ static inline _Bool tls_point_edits(enum tls_point point)
 {
 	return point >= TLS_POINT_CIPHER_UPDATE;
 }
+
+/*
+ * The kernel takes a probe out some time after the agent has dropped it, so the process may have a
+ * new one in the same place by then. Each set of probes has a greater generation than the last.
+ */
+static inline unsigned long long tls_cookie_of(enum tls_point point, unsigned int generation)
+{
+	return (unsigned long long)generation << 32 | point;
+}
+
+/* Even a resumed handshake has a hello and a Finished in each direction. */
+static inline _Bool tls_handshake_fits(unsigned long long client_bytes,
+				       unsigned long long server_bytes)
+{
+	return client_bytes >= 160 && server_bytes >= 100;
+}

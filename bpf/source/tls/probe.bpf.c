@@ -110,11 +110,15 @@ static __always_inline void on_go_write(source_t *regs, struct tls_thread *threa
 SEC("uprobe")
 int probe(source_t *regs)
 {
-	enum tls_point point = bpf_get_attach_cookie(regs);
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	enum tls_point point = (__u32)cookie;
 	struct tls_thread *thread = tls_thread_create();
 
-	if (!thread)
+	/* The kernel runs the newest probe first, so one that is on its way out never counts too.
+	 */
+	if (!thread || cookie >> 32 < thread->generation)
 		return 0;
+	thread->generation = cookie >> 32;
 	switch (point) {
 	case TLS_POINT_READ:
 	case TLS_POINT_READ_EX:

@@ -28,6 +28,7 @@ struct tls_thread {
 	struct tls_call read;
 	struct tls_call write;
 	struct tls_receive received;
+	__u32 generation; /* the greatest that a probe's cookie has had */
 	bool awaits_send; /* no packet has followed `write` yet */
 	bool has_skipped_send; /* nor did one follow the write before, which had no socket either */
 

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Attaches a BPF program to places in a file, for one process. Any thread may call these. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Probes in one file, which the kernel arms in this order. */
+struct uprobes {
+	int program_fd;
+	int file_fd;
+	pid_t pid;
+	bool at_return;
+	unsigned int count;
+	const uint64_t *offsets;
+	const uint64_t *cookies;
+};
+
+/* Whether the kernel has uprobe_multi links that fire for every thread of their process. */
+bool uprobe_multi_works(void);
+
+/* Loads a program that does nothing. Returns its descriptor or a negative errno. */
+int uprobe_load_nothing(bool is_multi);
+
+/* One link holds all the probes. `pid` is a process. Returns the link or a negative errno. */
+int uprobe_attach_multi(const struct uprobes *probes);
+
+/*
+ * Attaches one of the probes through a perf event, and returns its link or a negative errno. `pid`
+ * is a thread. The probe fires for all that share its memory, for as long as that thread lives.
+ */
+int uprobe_attach_event(const struct uprobes *probes, unsigned int index);
