@@ -24,6 +24,11 @@ struct header {
 /* The offsets of the table's parts end the header. Go 1.18 put a word before them. */
 enum { PART_NAMES, PART_UNITS, PART_FILES, PART_PC_VALUES, PART_FUNCTIONS, PARTS };
 
+static uint8_t pc_quantum(const struct elf *elf)
+{
+	return elf->header.e_machine == EM_AARCH64 ? 4 : 1;
+}
+
 static bool header_read(struct go_table *table, struct elf *elf, uint64_t offset)
 {
 	uint64_t room = elf->reader.file_bytes - offset;
@@ -41,7 +46,7 @@ static bool header_read(struct go_table *table, struct elf *elf, uint64_t offset
 	*table = (struct go_table){
 		.function_count = header.function_count,
 		.entry_bytes = header.magic == MAGIC_1_16 ? 8 : 4,
-		.pc_quantum = header.pc_quantum,
+		.pc_quantum = pc_quantum(elf),
 		.names = offset + parts[PART_NAMES],
 		.pc_values = offset + parts[PART_PC_VALUES],
 		.functions = offset + parts[PART_FUNCTIONS],
@@ -83,8 +88,8 @@ static bool module_search(struct go_table *table, struct elf *elf, uint64_t addr
 {
 	uint64_t words[MODULE_WORDS], found;
 
-	while (reader_find(&elf->reader, &rest, &address, sizeof(address), &found))
-		if (rest.bytes >= sizeof(words) - 1 &&
+	while (reader_find_word(&elf->reader, &rest, address, UINT64_MAX, &found))
+		if (rest.bytes >= sizeof(words) - sizeof(*words) &&
 		    reader_copy(&elf->reader, found, words, sizeof(words)) &&
 		    module_accept(table, elf, words))
 			return true;
@@ -96,7 +101,7 @@ static bool module_search_relocations(struct go_table *table, struct elf *elf, u
 	struct extent all = elf_relocations(elf), rest = all;
 	uint64_t found;
 
-	while (reader_find(&elf->reader, &rest, &address, sizeof(address), &found)) {
+	while (reader_find_word(&elf->reader, &rest, address, UINT64_MAX, &found)) {
 		uint64_t words[MODULE_WORDS] = {}, entry = found - offsetof(Elf64_Rela, r_addend);
 
 		if ((found - all.offset) % sizeof(Elf64_Rela) != offsetof(Elf64_Rela, r_addend))
@@ -127,15 +132,12 @@ static bool module_find(struct go_table *table, struct elf *elf, uint64_t table_
 
 static bool table_search(struct go_table *table, struct elf *elf, struct extent rest)
 {
-	/* The header, after the one byte of its magic that differs by version. */
-	const uint8_t needle[] = { 0xff, 0xff, 0xff,
-				   0,	 0,    elf->header.e_machine == EM_AARCH64 ? 4 : 1,
-				   8 };
+	/* The header's first word, less the low bits of the magic, which differ by version. */
+	uint64_t word = MAGIC_1_18 | (uint64_t)pc_quantum(elf) << 48 | (uint64_t)sizeof(word) << 56;
 	uint64_t found;
 
-	while (reader_find(&elf->reader, &rest, needle, sizeof(needle), &found))
-		if (found && header_read(table, elf, found - 1) &&
-		    module_find(table, elf, found - 1))
+	while (reader_find_word(&elf->reader, &rest, word, ~0xfULL, &found))
+		if (header_read(table, elf, found) && module_find(table, elf, found))
 			return true;
 	return false;
 }

@@ -87,6 +87,8 @@ void markers_find(struct markers *markers, struct elf *elf)
 	for (unsigned int i = 0; !elf->header.e_shnum && i < elf->segment_count; i++)
 		if (!(elf->segments[i].flags & PF_W))
 			constants = elf->segments[i].extent;
-	constants.bytes = MIN(constants.bytes, SEARCHED_BYTES_MAX);
+	/* A large symbol table may have left little of the budget, and what it gave matters more.
+	 */
+	constants.bytes = MIN(constants.bytes, MIN(SEARCHED_BYTES_MAX, elf->reader.budget / 3));
 	extent_search(markers, &elf->reader, constants);
 }

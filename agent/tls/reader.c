@@ -11,6 +11,7 @@
 /* Twice a view, so that most views which follow a read find their bytes there. */
 #define WINDOW_BYTES (2UL * READER_VIEW_BYTES)
 #define VIEW_WORK 16
+#define MATCH_WORK 1024
 
 void reader_init(struct reader *reader, int fd, uint64_t budget)
 {
@@ -120,15 +121,40 @@ bool reader_find(struct reader *reader, struct extent *rest, const void *needle,
 		const uint8_t *match = view ? memmem(view, span, needle, bytes) : NULL;
 		size_t searched = match ? (size_t)(match - view) + 1 : span - bytes + 1;
 
-		/* A search prepares a table first, and then takes longer strides for a longer
-		 * needle. */
-		if (!reader_spend(reader, 256 + searched * 2 / bytes))
+		/* A longer needle lets the search take longer strides. */
+		if (!reader_spend(reader, (match ? MATCH_WORK : 0) + searched * 2 / bytes))
 			return false;
 		extent_skip(rest, searched);
 		if (match) {
 			*found = rest->offset - 1;
 			return true;
 		}
+	}
+	return false;
+}
+
+bool reader_find_word(struct reader *reader, struct extent *rest, uint64_t word, uint64_t mask,
+		      uint64_t *found)
+{
+	uint64_t each;
+
+	extent_skip(rest, MIN(-rest->offset % sizeof(each), rest->bytes));
+	while (rest->bytes >= sizeof(each)) {
+		size_t span = MIN(rest->bytes - rest->bytes % sizeof(each), READER_VIEW_BYTES);
+		const uint8_t *view = reader_view(reader, rest->offset, span);
+
+		if (!view)
+			return false;
+		for (size_t at = 0; at < span; at += sizeof(each)) {
+			memcpy(&each, view + at, sizeof(each));
+			if ((each & mask) == word) {
+				*found = rest->offset + at;
+				extent_skip(rest, at + sizeof(each));
+				return reader_spend(reader, MATCH_WORK + at / 4);
+			}
+		}
+		reader_spend(reader, span / 4);
+		extent_skip(rest, span);
 	}
 	return false;
 }

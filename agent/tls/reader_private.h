@@ -50,9 +50,13 @@ uint64_t reader_number(struct reader *reader, uint64_t offset, size_t bytes);
 /* Copies a string, cut to fit `size` and the file. */
 void reader_string(struct reader *reader, uint64_t offset, char *to, size_t size);
 
-/* Finds the next match in `rest`, and moves the start of `rest` one byte past the match's. */
+/* Finds the next match in `rest`, and moves `rest` on so that another call finds the next. */
 bool reader_find(struct reader *reader, struct extent *rest, const void *needle, size_t bytes,
 		 uint64_t *found);
+
+/* The same for an aligned word, of which only the bits in `mask` count. */
+bool reader_find_word(struct reader *reader, struct extent *rest, uint64_t word, uint64_t mask,
+		      uint64_t *found);
 
 static inline bool extent_holds(struct extent extent, uint64_t offset, uint64_t bytes)
 {

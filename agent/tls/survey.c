@@ -133,6 +133,13 @@ static bool is_other_than_elf(int fd)
 	return pread(fd, magic, SELFMAG, 0) >= 0 && memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
 
+/* These names are the kernel's. Such memory holds what was compiled at run time. */
+static bool is_shared_memory(const char *path)
+{
+	return text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/zero") ||
+	       text_starts_with(path, "/SYSV");
+}
+
 static void visit_report(struct visit *visit, const struct tls_file *file)
 {
 	for (size_t i = visit->first_found; i < visit->found->count; i++)
@@ -151,7 +158,7 @@ static int visit_mapping(struct visit *visit, const struct mapping *mapping)
 	struct tls_library library = {};
 	struct tls_file *file;
 
-	if (path_fd == -ENOENT || (path_fd == -EPERM && text_starts_with(mapping->path, "/memfd:")))
+	if (path_fd == -ENOENT || (path_fd == -EPERM && is_shared_memory(mapping->path)))
 		return 0;
 	if (path_fd >= 0 && fstat(path_fd, &status))
 		return -errno;

@@ -103,12 +103,13 @@ static void symbol_add(struct symbols *symbols, struct elf *elf, const Elf64_Sym
 		       const struct match *match, uint64_t name_offset)
 {
 	struct symbol symbol = { .name = match->name, .is_defined = entry->st_shndx != SHN_UNDEF };
-	bool is_aligned = elf->header.e_machine != EM_AARCH64 || entry->st_value % 4 == 0;
 
 	if (symbol.is_defined &&
 	    (ELF64_ST_TYPE(entry->st_info) != STT_FUNC || entry->st_shndx == SHN_ABS ||
-	     !is_aligned ||
+
 	     !elf_offset_of(elf, entry->st_value, entry->st_size ?: 1, PF_X, &symbol.offset)))
+		return;
+	if (elf->header.e_machine == EM_AARCH64 && symbol.offset % 4)
 		return;
 	reader_copy(&elf->reader, name_offset, symbol.prefix, match->bare - name_offset);
 	if (symbols->count == SYMBOLS_MAX)
@@ -123,8 +124,8 @@ void symbols_collect(struct symbols *symbols, struct elf *elf, struct symbol_tab
 	Elf64_Sym entry;
 
 	/* A table that the budget cannot cover is refused before any of it is read. */
-	if (table.names.bytes > elf->reader.budget)
-		reader_spend(&elf->reader, table.names.bytes);
+	if (table.names.bytes + table.symbols.bytes > elf->reader.budget)
+		reader_spend(&elf->reader, UINT64_MAX);
 	matches_find(&matches, &elf->reader, table.names);
 
 	for (struct extent rest = table.symbols; matches.count && rest.bytes >= sizeof(entry);

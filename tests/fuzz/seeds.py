@@ -53,6 +53,8 @@ seeds = {
                 for segments in conversations],
     "brokers": [b"\1\0\2\0\0\0\x0d\0\x3c\0\x50" + bytes(9) + b"\xce",
                 b"\1\0\2\0\0\0\x20\0\x3c\0\x3c\3tag" + bytes(8), b"*3\r\n$5\r\nBLPOP\r\n", record(23, 38)],
+    # This fuzzer builds its own ELF files, of up to the length of its longest seed.
+    "elf": [b"\x7fELF\2\1".ljust(4096, b"\0"), b"7f00-7f10 r-xp 00001000 fe:01 42   /lib/a b.so (deleted)\n"],
     "plan": [*(path.read_bytes() for path in sorted(PLANS.glob("*.yaml"))),
              b"x-a: &a {order: -1, deferred: no, prepare: [a], ignore-peer: [10.0.0.0/8]}\n"
              b"services: [{<<: *a, pid: 1, action: suspend}]\ntasks: {name: a, phase: terminate, signal: 1, pod: a}"],
