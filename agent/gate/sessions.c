@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "gate/sessions.h"
 
-#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/auto.h"
 #include "base/log.h"
+#include "gate/socket_state.h"
 #include "sys/borrow.h"
 
 /* The parts of a service must reach each other until they exit. */
@@ -19,19 +19,13 @@ static bool session_is_from_inside(const struct target *target, const struct fou
 	return false;
 }
 
-/* Since the sample, a request may have got in, a message gone out, or the descriptor been reused.
- */
 static bool socket_is_unchanged(const struct target *target, int fd,
 				const struct found_session *session)
 {
-	struct tcp_info info = {};
-	struct conn conn;
+	struct socket_state now;
 
-	if (!target_read_conn(target, fd, &conn) ||
-	    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }))
-		return false;
-	return conn.is_let_go && !info.tcpi_notsent_bytes &&
-	       info.tcpi_bytes_received == session->received_bytes;
+	return socket_state_read(&now, target, fd) && now.conn.is_let_go && !now.unsent_bytes &&
+	       now.received_bytes == session->received_bytes;
 }
 
 /* For a session whose client may go on sending. Both families keep the port in the same place. */
