@@ -129,7 +129,7 @@ build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sani
 	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka $(PURE_LIBS)
 
 TLS_SOURCES := $(wildcard agent/tls/*.c)
-build/tests/unit/test_tls_library build/tests/unit/test_tls_survey: $(TLS_SOURCES:%.c=build/sanitized/%.o)
+$(addprefix build/tests/unit/test_tls_,library report survey): $(TLS_SOURCES:%.c=build/sanitized/%.o)
 build/tests/fuzz/elf: $(TLS_SOURCES:%.c=build/fuzzed/%.o)
 
 $(BUILD)/tests/e2e/programs/%: $(BUILD)/tests/e2e/programs/%.o $(filter-out %/main.o,$(AGENT_OBJECTS))

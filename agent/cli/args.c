@@ -82,7 +82,7 @@ static int target_options_check(const struct options *options)
 		return fail(-EINVAL, "--kubernetes takes no target: choose pods with --watch-pods");
 	if (verb_takes_many_targets(options->verb))
 		return 0;
-	if (count != 1)
+	if (count != 1 && (count || options->verb != VERB_DOCTOR))
 		return fail(-EINVAL,
 			    "%s needs %s target: --cgroup PATH, --pid N, --unit NAME, "
 			    "--container NAME, --pod UID%s",

@@ -6,8 +6,10 @@
 #include "base/escape.h"
 #include "cli/trial.h"
 #include "cli/verbs.h"
+#include "report/libraries.h"
 #include "sys/diag.h"
 #include "sys/mounts.h"
+#include "sys/procs.h"
 #include "sys/rights.h"
 #include "sys/statedir.h"
 
@@ -59,6 +61,8 @@ static const struct check {
 	{ "destroy", diag_probe_destroy, NULL, false,
 	  "for --consumer with a broker that is pulled from" },
 	{ "pins", check_pins, NULL, false, "for suspend and --on-timeout leave" },
+	{ "tls-read", NULL, trial_check_tls_read, false, "to count requests inside TLS" },
+	{ "tls-announce", NULL, trial_check_tls_announce, false, "for --tls announce" },
 };
 
 static const char *verdict_word(const struct check *check, int result)
@@ -68,7 +72,7 @@ static const char *verdict_word(const struct check *check, int result)
 	return result == NOT_TRIED ? "untried" : "ok";
 }
 
-static bool checks_run(struct json_object *list, bool prints)
+static bool checks_run(struct json_object *list, bool prints, struct tls_inventory *libraries)
 {
 	AUTO(trial_end) struct trial trial;
 	bool usable = true;
@@ -89,24 +93,62 @@ static bool checks_run(struct json_object *list, bool prints)
 		if (prints)
 			printf("%-8s %-13s %s\n", verdict_word(check, result), check->name, detail);
 	}
+	tls_inventory_restrict(libraries, trial_tls_obstacles(&trial));
 	return usable;
+}
+
+/* Prints its own error, and returns 0 or the exit code. */
+static int target_survey(struct cgroup *group, const struct options *options,
+			 struct tls_inventory *libraries)
+{
+	AUTO(process_list_free) struct process_list processes = {};
+	unsigned long long self = getpid();
+	int code = cli_open_target(group, options);
+
+	if (code)
+		return code;
+	if (procs_check_visible(group) ||
+	    procs_list(group, &(struct ids){ .items = &self, .count = 1 }, &processes))
+		return report_failure(EXIT_ERROR);
+	tls_inventory_take(libraries, &processes);
+	return 0;
+}
+
+static void target_report(struct json_object *result, bool prints, const struct cgroup *group,
+			  const struct tls_inventory *libraries)
+{
+	json_set_text(result, "cgroup", group->name);
+	libraries_set(result, libraries);
+	if (!prints)
+		return;
+	putchar('\n');
+	page_line(stdout, "%s:%s", group->name,
+		  libraries->count ? "" : " no TLS library was found");
+	libraries_write(stdout, libraries);
 }
 
 int verb_doctor(struct invocation *invocation)
 {
 	const struct options *options = &invocation->options;
 	AUTO_JSON struct json_object *result = json_new();
+	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
+	AUTO(cgroup_close) struct cgroup group = {};
+	bool usable, prints = !options->json && !options->quiet;
+	int code = options_count_targets(options) ? target_survey(&group, options, &libraries) : 0;
 	sigset_t all, inherited;
-	bool usable;
 
+	if (code)
+		return code;
 	rights_quieten_libbpf();
 	/* A signal has to wait, or it would leave the dummy's cgroup behind. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &inherited);
-	usable = checks_run(json_set_list(result, "checks"), !options->json && !options->quiet);
+	usable = checks_run(json_set_list(result, "checks"), prints, &libraries);
 	sigprocmask(SIG_SETMASK, &inherited, NULL);
 
 	json_set_flag(result, "ok", usable);
+	if (group.path)
+		target_report(result, prints, &group, &libraries);
 	if (options->json)
 		puts(json_line(result));
 	return usable ? EXIT_SUCCESS : EXIT_ERROR;

@@ -22,7 +22,8 @@ static const struct {
 	[VERB_PLAN] = { "run|check|show|status|resume FILE", "shut several things down in order" },
 	[VERB_PROFILES] = { "[NAME]",
 			    "list the programs that it knows, or print what it knows of one" },
-	[VERB_DOCTOR] = { "", "check what this machine supports" },
+	[VERB_DOCTOR] = { "[TARGET]",
+			  "check what this machine supports, and a target's TLS library" },
 };
 
 void help_print_all(void)

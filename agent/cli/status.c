@@ -4,23 +4,35 @@
 #include "cli/verbs.h"
 #include "profile/choice.h"
 #include "report/json.h"
+#include "report/libraries.h"
 #include "report/plain.h"
 #include "sys/procs.h"
 #include "sys/rights.h"
 
-#define STATUS_WINDOW_US 200000
+#define STATUS_WINDOW_NS (200 * MS_NS)
 
-/* CPU use and file writes show only as a difference between two samples. */
-static int sample_over_a_window(struct target *target)
+/*
+ * CPU use and file writes show only as a difference between two samples. The time between them
+ * goes into the search for TLS libraries.
+ */
+static int sample_over_a_window(struct target *target, struct tls_inventory *libraries)
 {
 	AUTO(process_list_free) struct process_list processes = {};
 	unsigned long long self = getpid();
+	const struct ids callers = { .items = &self, .count = 1 };
 	int err = target_trace_writes(target) ?: target_sample(target, 0);
+	uint64_t due_ns = clock_now_ns() + STATUS_WINDOW_NS;
 
 	if (err || !target_snapshot(target)->counts.processes)
 		return err;
-	usleep(STATUS_WINDOW_US);
-	procs_list(target_cgroup(target), &(struct ids){ .items = &self, .count = 1 }, &processes);
+	procs_list(target_cgroup(target), &callers, &processes);
+	target_survey_tls(target);
+	tls_inventory_take(libraries, &processes);
+	if (libraries->count)
+		tls_inventory_restrict(libraries, (struct tls_obstacles){ rights_probe_obstacle(),
+									  rights_edit_obstacle() });
+	usleep(time_until(due_ns, clock_now_ns()) / 1000);
+	procs_list(target_cgroup(target), &callers, &processes);
 	target_set_bystanders(target, &processes);
 	return target_sample(target, clock_now_ns());
 }
@@ -48,6 +60,7 @@ int verb_status(struct invocation *invocation)
 	AUTO(observer_close) struct observer *observer = NULL;
 	AUTO(target_close) struct target *target = NULL;
 	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
+	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
 	struct string profile;
 	int code = cli_open_target(&group, options);
 
@@ -55,7 +68,7 @@ int verb_status(struct invocation *invocation)
 		return code;
 	if (rights_check_capabilities(VERB_STATUS) || observer_open(&observer, OBSERVER_SAMPLES) ||
 	    target_open_with_profile(&target, observer, &group, options, &profile) ||
-	    sample_over_a_window(target))
+	    sample_over_a_window(target, &libraries))
 		return report_failure(EXIT_ERROR);
 
 	if (status_read(target, &status))
@@ -66,11 +79,13 @@ int verb_status(struct invocation *invocation)
 		AUTO_JSON struct json_object *json =
 			json_status(group.name, &status, target_snapshot(target));
 
+		libraries_set(json, &libraries);
 		puts(json_line(json));
 	} else if (!options->quiet) {
 		AUTO_FREE char *text = plain_status(group.name, &status, target_snapshot(target));
 
 		fputs(text, stdout);
+		libraries_write(stdout, &libraries);
 	}
 	return EXIT_SUCCESS;
 }

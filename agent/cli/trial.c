@@ -19,6 +19,7 @@ void trial_begin(struct trial *trial)
 
 void trial_end(struct trial *trial)
 {
+	tls_trial_free(&trial->tls);
 	gate_free(&trial->gate);
 	target_close(&trial->target);
 	observer_close(&trial->observer);
@@ -126,4 +127,35 @@ int trial_check_unix_gate(struct trial *trial)
 	if (*trial->obstacle.text)
 		return gate_probe_unix() ?: not_tried(trial);
 	return gate_try(trial, DUMMY_UNIX);
+}
+
+static int problem_keep(struct string *problem, int err)
+{
+	if (err)
+		*problem = string_format("%s", failure_text());
+	return err;
+}
+
+int trial_check_tls_read(struct trial *trial)
+{
+	int err = trial->observer ? tls_trial_read(&trial->tls, trial->observer) :
+				    fail(-ENOEXEC, "it takes the programs, which do not load");
+
+	return problem_keep(&trial->reading_problem, err);
+}
+
+int trial_check_tls_announce(struct trial *trial)
+{
+	int err = *trial->reading_problem.text ? fail(-ENOEXEC, "it takes tls-read") :
+						 tls_trial_load_editor(trial->tls);
+
+	return problem_keep(&trial->editing_problem, err);
+}
+
+struct tls_obstacles trial_tls_obstacles(const struct trial *trial)
+{
+	return (struct tls_obstacles){
+		*trial->reading_problem.text ? trial->reading_problem.text : NULL,
+		*trial->editing_problem.text ? trial->editing_problem.text : NULL,
+	};
 }

@@ -184,5 +184,5 @@ int gate_probe_tcp(void)
 	int err = bpf ? 0 : -errno;
 
 	gate_tcp_bpf__destroy(bpf);
-	return err ? rights_explain_bpf(err, "load the TCP gate") : 0;
+	return err ? rights_explain_load(err, "load the TCP gate") : 0;
 }

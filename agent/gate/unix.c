@@ -92,6 +92,6 @@ int gate_probe_unix(void)
 
 	gate_unix_bpf__destroy(bpf);
 	if (err && rights_read_obstacle())
-		return rights_explain_bpf(err, "load the Unix gate");
+		return rights_explain_load(err, "load the Unix gate");
 	return err ? fail(err, "%s", unix_gate_explain(err).text) : 0;
 }

@@ -99,7 +99,7 @@ static int broker_parsers_load(const struct target *target, const struct rules *
 		err = parser_require(tracker, PROTOCOL_REDIS);
 	for (size_t i = 0; i < BROKERS_MAX && rules->brokers[i].mode && !err; i++)
 		err = parser_require(tracker, rules->brokers[i].protocol);
-	return err ? rights_explain_bpf(err, "load BPF programs") : 0;
+	return err ? rights_explain_load(err, "load BPF programs") : 0;
 }
 
 int consumer_slot_claim(struct consumer_slot **claimed, struct target *target,

@@ -116,7 +116,7 @@ int observer_await_tracker(struct observer *observer)
 		if (!err && observer->tracker)
 			background_begin(&observer->extras_load, extra_parsers_load, observer);
 	}
-	return err ? rights_explain_bpf(err, "load BPF programs") : 0;
+	return err ? rights_explain_load(err, "load BPF programs") : 0;
 }
 
 static int observer_await_parsers(struct observer *observer)
@@ -126,7 +126,7 @@ static int observer_await_parsers(struct observer *observer)
 	if (err)
 		return err;
 	err = background_end(&observer->extras_load);
-	return err ? rights_explain_bpf(err, "load BPF programs") : 0;
+	return err ? rights_explain_load(err, "load BPF programs") : 0;
 }
 
 void observer_warn_of_parsers(struct observer *observer)
@@ -160,7 +160,7 @@ int observer_open(struct observer **opened, enum observer_use use)
 				      observer->bpf->progs.scan_tcp);
 	if (err) {
 		observer_close(&observer);
-		return rights_explain_bpf(err, "load BPF programs");
+		return rights_explain_load(err, "load BPF programs");
 	}
 	*opened = observer;
 	return 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the TLS probes of all targets share. Only the prober's thread uses it. */
+/* What the TLS probes of all targets share. Only one thread uses a kit. */
 #pragma once
 
 #include "abi/tls.h"

@@ -11,7 +11,7 @@
 #define FOR_DRAINS (FOR_GUARDED | FOR(RUN))
 #define FOR_HOOKS (FOR_DRAINS | FOR(SERVE))
 #define FOR_SAMPLES (FOR_HOOKS | FOR(STATUS) | FOR(TOP))
-#define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS) | FOR(TOP) | FOR(SERVE))
+#define FOR_TARGETS (FOR_GUARDED | FOR(RESUME) | FOR(STATUS) | FOR(TOP) | FOR(SERVE) | FOR(DOCTOR))
 #define FOR_ALL ((1U << VERBS) - 1)
 
 #define AT(field) offsetof(struct options, field)
@@ -47,7 +47,7 @@ const struct option_spec option_specs[OPTIONS] = {
 		"target: everything that is suspended or left gated" },
 	[OPTION_UNDER] = { "under", TYPE_TEXT, FOR_TARGETS, AT(under), "PATH",
 		"look for services, containers and pods only below that cgroup" },
-	[OPTION_BROAD] = { "broad", TYPE_SWITCH, FOR_GUARDED | FOR(RESUME) | FOR(STATUS), AT(broad), NULL,
+	[OPTION_BROAD] = { "broad", TYPE_SWITCH, FOR_GUARDED | FOR(RESUME) | FOR(STATUS) | FOR(DOCTOR), AT(broad), NULL,
 		"allow a slice, a login session, or more than --pid's own tree" },
 	[OPTION_INTERVAL] = { "interval", TYPE_DURATION, FOR(TOP), AT(interval_ns), "D",
 		"from one sample to the next (1s)" },

@@ -37,19 +37,28 @@ static struct string encrypted_string(const struct drain_report *report)
 		return string_format("the probes have not seen its plaintext, as when it has been "
 				     "silent since they were attached");
 	default:
-		return string_format("the probes had not been attached yet");
+		return string_format(report->options->now ? "--now leaves no time for probes" :
+							    "the probes had not been attached yet");
 	}
 }
 
-/* Nothing shows whether a silent connection is encrypted, but it may be if there is a library. */
-static struct string silent_string(const struct drain_report *report)
+static bool work_is_inbound(const struct found_work *work)
 {
+	return work->peer.port && !work->pid &&
+	       (work->kind == WORK_REQUEST || work->kind == WORK_RESPONSE ||
+		work->kind == WORK_UNVERIFIED);
+}
+
+/* Nothing shows whether such a connection is encrypted, but it may be if there is a library. */
+static struct string unknown_string(const struct drain_report *report, bool is_silent)
+{
+	const char *fact =
+		is_silent ? "it has been silent since the attach" : "it may be encrypted";
 	struct string cause = unread_library_string(report);
 
-	if (!report->seen.tls.library)
+	if (!report->seen.tls.library || (!is_silent && !*cause.text))
 		return (struct string){};
-	return string_format("it has been silent since the attach%s%s", *cause.text ? ", and " : "",
-			     cause.text);
+	return string_format("%s%s%s", fact, *cause.text ? ", and " : "", cause.text);
 }
 
 struct string unread_work_string(const struct drain_report *report, const struct found_work *work)
@@ -58,7 +67,7 @@ struct string unread_work_string(const struct drain_report *report, const struct
 		return string_format("what it speaks inside TLS was not recognised");
 	if (work->protocol == PROTOCOL_ENCRYPTED)
 		return encrypted_string(report);
-	if (work->protocol == PROTOCOL_UNKNOWN && work->is_silent && work->kind != WORK_STREAM)
-		return silent_string(report);
+	if (work->protocol == PROTOCOL_UNKNOWN && work_is_inbound(work))
+		return unknown_string(report, work->is_silent);
 	return (struct string){};
 }

@@ -9,6 +9,8 @@
 
 #include "base/auto.h"
 #include "base/log.h"
+#include "sys/lockdown.h"
+#include "sys/uprobe.h"
 
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
 #define FOR_SAMPLES (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS) | FOR(SERVE))
@@ -96,6 +98,31 @@ const char *rights_read_obstacle(void)
 	       "lockdown=integrity in place of lockdown=confidentiality.";
 }
 
+/* The kernel checks our rights before it looks for the file, and there is no such file. */
+const char *rights_probe_obstacle(void)
+{
+	struct uprobes nowhere = {
+		.file_fd = -1, .pid = getpid(), .count = 1, .offsets = &(uint64_t){ 0 }
+	};
+	int err = uprobe_multi_works() ? 0 : uprobe_attach_event(&nowhere, 0);
+
+	if (err == -EOPNOTSUPP)
+		return "the kernel has no uprobes: they take CONFIG_UPROBE_EVENTS, and /sys";
+	if (err != -EACCES && err != -EPERM && err != -ENOSYS)
+		return NULL;
+	if (!has_capability(CAP_SYS_ADMIN))
+		return "on this kernel a uprobe takes CAP_SYS_ADMIN";
+	return "seccomp or a security module forbids perf_event_open(), which a uprobe takes";
+}
+
+/* This is no trial, as Linux 6.12 and earlier log a warning for each program that may write. */
+const char *rights_edit_obstacle(void)
+{
+	if (lockdown_is_on())
+		return "the kernel's lockdown forbids BPF to write to a process";
+	return has_capability(CAP_SYS_ADMIN) ? NULL : "writing to a process takes CAP_SYS_ADMIN";
+}
+
 int rights_explain_bpf(int error, const char *what)
 {
 	bool is_shortage = error == -EMFILE || error == -ENOMEM;
@@ -116,6 +143,17 @@ int rights_explain_bpf(int error, const char *what)
 	else if (is_shortage)
 		advice = "Raise this process's limit.";
 	return fail(error, "cannot %s: %s. %s", what, strerror(-error), advice);
+}
+
+/* From the verifier, E2BIG is about the program, and not about the place where it would go. */
+int rights_explain_load(int error, const char *what)
+{
+	if (error != -E2BIG)
+		return rights_explain_bpf(error, what);
+	return fail(error,
+		    "cannot %s: this kernel's verifier finds a program too complex. Please report "
+		    "that, with the kernel's version and what EBBTIDE_DEBUG=1 shows.",
+		    what);
 }
 
 int rights_explain_map(int error, const char *what, int limit, const char *things)

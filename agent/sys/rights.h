@@ -10,8 +10,16 @@ int rights_check_btf(void);
 /* Returns a sentence on why our programs may not read kernel memory, or NULL if they may. */
 const char *rights_read_obstacle(void);
 
-/* Explains why the kernel would not load or attach `what`. Returns `error`. */
+/*
+ * Each returns why we may not probe a TLS library, or write to its memory, or NULL if nothing is
+ * known to be in the way. Neither attaches anything.
+ */
+const char *rights_probe_obstacle(void);
+const char *rights_edit_obstacle(void);
+
+/* These explain why the kernel would not load or attach `what`, and return `error`. */
 int rights_explain_bpf(int error, const char *what);
+int rights_explain_load(int error, const char *what);
 int rights_explain_attach(int error, const char *cgroup);
 /* Explains why a BPF map that holds `limit` things would not take another. */
 int rights_explain_map(int error, const char *what, int limit, const char *things);

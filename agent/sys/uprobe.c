@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -37,17 +38,22 @@ static struct string fd_path(int fd)
 	return string_format("/proc/self/fd/%d", fd);
 }
 
+int uprobe_load(const struct bpf_insn *code, size_t length, bool is_multi)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, how,
+		    .expected_attach_type = is_multi ? ATTACH_UPROBE_MULTI : 0);
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, "trial", "Dual BSD/GPL", code, length, &how);
+}
+
 int uprobe_load_nothing(bool is_multi)
 {
 	static const struct bpf_insn code[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	LIBBPF_OPTS(bpf_prog_load_opts, how,
-		    .expected_attach_type = is_multi ? ATTACH_UPROBE_MULTI : 0);
 
-	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, "trial", "Dual BSD/GPL", code, ARRAY_SIZE(code),
-			     &how);
+	return uprobe_load(code, ARRAY_SIZE(code), is_multi);
 }
 
 static int multi_link_create(const struct uprobes *probes, const char *path)
@@ -123,4 +129,34 @@ int uprobe_attach_event(const struct uprobes *probes, unsigned int index)
 	/* The link keeps the event open. */
 	return event < 0 ? -errno :
 			   bpf_link_create(probes->program_fd, event, BPF_PERF_EVENT, &how);
+}
+
+/* Turns an address in our own program into its offset in the file. */
+static int offset_find(struct dl_phdr_info *program, size_t size, void *context)
+{
+	uint64_t *place = context;
+
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+		uint64_t within = *place - program->dlpi_addr - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && within < segment->p_filesz) {
+			*place = segment->p_offset + within;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+int uprobe_attach_own(int program_fd, void (*function)(void), pid_t pid, bool at_return,
+		      bool is_multi)
+{
+	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	uint64_t place = (uintptr_t)function;
+	struct uprobes probe = { program_fd, file, pid, at_return, 1, &place, NULL };
+
+	if (file < 0 || !dl_iterate_phdr(offset_find, &place))
+		return -ENOENT;
+	return is_multi ? uprobe_attach_multi(&probe) : uprobe_attach_event(&probe, 0);
 }

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct bpf_insn;
+
 /* Probes in one file, which the kernel arms in this order. */
 struct uprobes {
 	int program_fd;
@@ -20,7 +22,8 @@ struct uprobes {
 /* Whether the kernel has uprobe_multi links that fire for every thread of their process. */
 bool uprobe_multi_works(void);
 
-/* Loads a program that does nothing. Returns its descriptor or a negative errno. */
+/* These load a program for a trial, and return its descriptor or a negative errno. */
+int uprobe_load(const struct bpf_insn *code, size_t length, bool is_multi);
 int uprobe_load_nothing(bool is_multi);
 
 /* One link holds all the probes. `pid` is a process. Returns the link or a negative errno. */
@@ -31,3 +34,7 @@ int uprobe_attach_multi(const struct uprobes *probes);
  * is a thread. The probe fires for all that share its memory, for as long as that thread lives.
  */
 int uprobe_attach_event(const struct uprobes *probes, unsigned int index);
+
+/* Probes a function of ebbtide itself, in this process or in a child. Returns as above. */
+int uprobe_attach_own(int program_fd, void (*function)(void), pid_t pid, bool at_return,
+		      bool is_multi);

@@ -2,7 +2,6 @@
 #include "sys/uretprobe.h"
 
 #include <fcntl.h>
-#include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -25,24 +24,6 @@ static void probed_function(void)
 
 /* The compiler cannot inline a call through this. */
 static void (*volatile const probed_call)(void) = probed_function;
-
-/* Turns an address in our own program into its offset in the file. */
-static int offset_find(struct dl_phdr_info *program, size_t size, void *context)
-{
-	uint64_t *place = context;
-
-	(void)size;
-	for (int i = 0; i < program->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-		uint64_t within = *place - program->dlpi_addr - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && within < segment->p_filesz) {
-			*place = segment->p_offset + within;
-			return 1;
-		}
-	}
-	return 0;
-}
 
 static void on_filtered(int signal)
 {
@@ -85,13 +66,9 @@ static int child_run(void *context)
 static int child_probe(pid_t child, bool is_multi)
 {
 	AUTO_CLOSE int program = uprobe_load_nothing(is_multi);
-	AUTO_CLOSE int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	uint64_t place = (uintptr_t)probed_function;
-	struct uprobes probe = { program, file, child, .at_return = true, 1, &place, NULL };
 
-	if (program < 0 || file < 0 || !dl_iterate_phdr(offset_find, &place))
-		return -ENOENT;
-	return is_multi ? uprobe_attach_multi(&probe) : uprobe_attach_event(&probe, 0);
+	return program < 0 ? program :
+			     uprobe_attach_own(program, probed_function, child, true, is_multi);
 }
 
 static enum uretprobe_safety child_await(pid_t child)

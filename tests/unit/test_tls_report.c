@@ -5,6 +5,7 @@
 #include "unit.h"
 
 #include "report/json.h"
+#include "report/libraries.h"
 #include "report/plain.h"
 
 static const struct options reading = { .verb = VERB_STOP };
@@ -70,13 +71,16 @@ TEST(an_encrypted_connection_in_doubt_has_the_reason)
 		      "they were attached");
 }
 
-TEST(a_silent_connection_has_a_reason_only_where_it_could_be_encrypted)
+TEST(an_unknown_connection_has_a_reason_only_where_it_could_be_encrypted)
 {
 	assert_reason(&reading, openssl, silent, "it has been silent since the attach");
 	assert_reason(
 		&reading, java, silent,
 		"it has been silent since the attach, and Java cannot be read: it is bytecode");
 	assert_reason(&reading, (struct tls_status){ .state = TLS_STATE_NO_LIBRARY }, silent, "");
+	assert_reason(&blind, openssl, (struct found_work){},
+		      "it may be encrypted, and the drain ran with --tls off");
+	assert_reason(&reading, openssl, (struct found_work){}, "");
 	assert_reason(&reading, java, (struct found_work){ .protocol = PROTOCOL_HTTP1 }, "");
 }
 
@@ -94,12 +98,72 @@ TEST(what_was_read_inside_tls_says_so_and_keeps_its_protocol)
 					 "\"tls_unread\":null");
 }
 
+static const struct tls_file libssl = {
+	.path = "/lib/libssl.so.3",
+	.library = { TLS_KIND_OPENSSL, "3", .sites = { { TLS_POINT_READ, 0 } }, .site_count = 1 },
+};
+static const struct tls_file libcrypto = {
+	.path = "/lib/libcrypto.so.3",
+	.library = { TLS_KIND_OPENSSL, "3.0.15", .sites = { { TLS_POINT_CIPHER, 0 } },
+		     .site_count = 1 },
+};
+static const struct tls_file jvm = {
+	.path = "/opt/\x1b[2J\xff/libjvm.so",
+	.library = { TLS_KIND_JAVA, .unreadable = "it is bytecode" },
+};
+
+/* Two processes have those files. */
+static struct string listing_of(const struct tls_file **items, size_t count,
+				struct tls_obstacles obstacles)
+{
+	AUTO(tls_inventory_free) struct tls_inventory inventory = {};
+	struct string text = {};
+	FILE *page = fmemopen(text.text, sizeof(text.text), "w");
+
+	for (int process = 0; process < 2; process++)
+		tls_inventory_add(&inventory, &(struct tls_files){ items, count, count });
+	tls_inventory_restrict(&inventory, obstacles);
+	libraries_write(page, &inventory);
+	fclose(page);
+	return text;
+}
+
+TEST(libssl_and_libcrypto_are_one_library_which_needs_both_to_announce)
+{
+	const struct tls_file *files[] = { &libcrypto, &libssl };
+	const struct tls_obstacles none = {};
+
+	assert_string_equal(listing_of(files, 2, none).text,
+			    "  tls:        OpenSSL 3.0.15 in /lib/libssl.so.3\n"
+			    "              a drain can read it, and --tls announce can tell its "
+			    "clients to leave\n");
+	assert_string_equal(listing_of(files, 1, none).text, "");
+	assert_contains(listing_of(files + 1, 1, none).text,
+			"but not tell its clients to leave: the function that encrypts");
+}
+
+TEST(the_kernel_limits_what_a_library_allows_and_the_librarys_own_reason_stays)
+{
+	const struct tls_file *files[] = { &libcrypto, &libssl, &jvm };
+	struct string locked = listing_of(files, 3, (struct tls_obstacles){ NULL, "lockdown" });
+	struct string unprobed = listing_of(files, 3, (struct tls_obstacles){ "no uprobes", "x" });
+
+	assert_contains(locked.text, "can read it, but not tell its clients to leave: lockdown\n");
+	assert_contains(unprobed.text, "cannot read it: no uprobes\n");
+	assert_contains(unprobed.text, "Java in /opt/\\x1b[2J\\xff/libjvm.so\n"
+				       "              a drain cannot read it: it is bytecode\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_encrypted_connection_in_doubt_has_the_reason),
-		cmocka_unit_test(a_silent_connection_has_a_reason_only_where_it_could_be_encrypted),
+		cmocka_unit_test(
+			an_unknown_connection_has_a_reason_only_where_it_could_be_encrypted),
 		cmocka_unit_test(what_was_read_inside_tls_says_so_and_keeps_its_protocol),
+		cmocka_unit_test(libssl_and_libcrypto_are_one_library_which_needs_both_to_announce),
+		cmocka_unit_test(
+			the_kernel_limits_what_a_library_allows_and_the_librarys_own_reason_stays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
