@@ -65,7 +65,9 @@ struct string unread_work_string(const struct drain_report *report, const struct
 {
 	if (work->protocol == PROTOCOL_ENCRYPTED && work->is_in_tls)
 		return string_format("what it speaks inside TLS was not recognised");
-	if (work->protocol == PROTOCOL_ENCRYPTED)
+	/* Up to its first reply, a connection is with the parser of the handshake. */
+	if (work->protocol == PROTOCOL_ENCRYPTED ||
+	    (work->protocol == PROTOCOL_TLS && work->kind != WORK_HANDSHAKE))
 		return encrypted_string(report);
 	if (work->protocol == PROTOCOL_UNKNOWN && work_is_inbound(work))
 		return unknown_string(report, work->is_silent);

@@ -59,6 +59,8 @@ TEST(an_encrypted_connection_in_doubt_has_the_reason)
 	strcpy(partly.reason, "one has gone");
 	assert_reason(&reading, java, encrypted, "Java cannot be read: it is bytecode");
 	assert_reason(&blind, openssl, encrypted, "the drain ran with --tls off");
+	assert_reason(&blind, openssl, (struct found_work){ .protocol = PROTOCOL_TLS },
+		      "the drain ran with --tls off");
 	assert_reason(&reading, refused, encrypted,
 		      "OpenSSL 3.0.15 could not be probed: it takes CAP_SYS_ADMIN");
 	assert_reason(&reading, partly, encrypted, "not every process is probed: one has gone");
