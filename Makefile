@@ -48,7 +48,7 @@ SKELETONS := $(BPF_OBJECTS:$(BUILD)/bpf/%.bpf.o=$(BUILD)/skeleton/%.skel.h) $(BU
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,build/%,$(wildcard tests/fuzz/*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/programs/*.c))
-TEST_SERVERS := $(addprefix $(BUILD)/tests/apps/,server server-stripped tls_load Server.class Scheduler.class)
+TEST_SERVERS := $(addprefix $(BUILD)/tests/apps/,server server-stripped grpc/server tls_load Server.class Scheduler.class)
 CONFORMANCE_PROGRAMS := $(addprefix build/tests/conformance/,http2_client nats_client Work.class)
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(shell find deploy tests vmtest -name '*.sh')
@@ -153,6 +153,9 @@ $(BUILD)/tests/apps/%.class: tests/harness/apps/%.java
 	javac -Xlint:all -Werror -d $(@D) $<
 
 # Debian installs Go libraries as a GOPATH.
+$(BUILD)/tests/apps/grpc/server: tests/harness/apps/grpc/server.go
+	GOCACHE=$(abspath build/go) CGO_ENABLED=0 GOARCH=$(ARCH) GO111MODULE=off GOPATH=/usr/share/gocode go build -o $@ $<
+
 build/tests/conformance/%: tests/conformance/clients/%.go
 	GOCACHE=$(abspath build/go) CGO_ENABLED=0 GO111MODULE=off GOPATH=/usr/share/gocode go build -o $@ $<
 

@@ -21,7 +21,7 @@ declare -A sets=(
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount golang-go default-jdk-headless skopeo
 		haproxy hey wrk apache2-utils curl nghttp2-client python3-grpcio ethtool nftables iptables strace systemd
-		python3-websockets python3-pytest-xdist libclang-rt-16-dev
+		golang-google-grpc-dev python3-websockets python3-pytest-xdist libclang-rt-16-dev
 		redis-server python3-redis rabbitmq-server python3-pika postgresql-15 pgbouncer python3-aiosmtpd cron
 		mosquitto nats-server python3-paho-mqtt uvicorn python3-hypercorn python3-h2
 		ruby-sidekiq python3-celery python3-rq liburing-dev

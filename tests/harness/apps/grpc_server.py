@@ -1,8 +1,9 @@
-"""grpc_server.py ADDRESS: /test/Hold and /test/Work, as the HTTP servers have them, on raw bytes."""
+"""grpc_server.py ADDRESS [tls]: /test/Hold and /test/Work, as the HTTP servers have them, on raw bytes."""
 import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 
@@ -24,6 +25,10 @@ def work(request, context):
 
 server = grpc.server(ThreadPoolExecutor(16), [grpc.method_handlers_generic_handler("test", {
     "Hold": grpc.unary_unary_rpc_method_handler(hold), "Work": grpc.unary_unary_rpc_method_handler(work)})])
-server.add_insecure_port(sys.argv[1])
+if sys.argv[2:]:
+    keys = Path("key").read_bytes(), Path("certificate").read_bytes()
+    server.add_secure_port(sys.argv[1], grpc.ssl_server_credentials([keys]))
+else:
+    server.add_insecure_port(sys.argv[1])
 server.start()
 server.wait_for_termination()
