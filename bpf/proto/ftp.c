@@ -50,8 +50,12 @@ static void begin(struct parser *parser, const struct chunk *chunk, enum protoco
 	struct ftp *ftp = state_of(parser);
 
 	(void)predecessor;
-	/* The server greets first. Bytes that go only one way are a file being transferred. */
-	ftp->is_one_way = chunk->from_client ? parser->from_start : !chunk->received_bytes;
+	/*
+	 * The server greets first, though not again after AUTH TLS. Otherwise, bytes that go only
+	 * one way are a file being transferred.
+	 */
+	ftp->is_one_way =
+		chunk->from_client ? parser->from_start && !chunk->depth : !chunk->received_bytes;
 	if (!chunk->from_client)
 		command_add(ftp, KIND_UNSEEN);
 }

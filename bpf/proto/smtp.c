@@ -55,9 +55,8 @@ static enum protocol parse(struct parser *parser, const struct chunk *chunk,
 			   const struct rules *rules, __u8 byte)
 {
 	(void)rules;
-	/* An SMTP server greets first, so this is something else, or a client that it will refuse.
-	 */
-	if (parser->from_start)
+	/* An SMTP server greets first, though not again after STARTTLS. */
+	if (parser->from_start && !chunk->depth)
 		return PROTOCOL_UNKNOWN;
 	if (!chunk->from_client)
 		return reply_read(parser, byte);

@@ -124,6 +124,20 @@ TEST(the_switch_to_tls_ends_the_reading_unless_it_is_refused)
 	assert_pending(&refused, "idle");
 }
 
+TEST(after_the_switch_to_tls_the_client_speaks_first)
+{
+	struct conversation c = { .depth = 1 };
+
+	EXCHANGE(&c, "USER ftp", "331 Password");
+	EXCHANGE(&c, "PASS secret", "230 In");
+	EXCHANGE(&c, "PBSZ 0", "200 OK");
+	EXCHANGE(&c, "PROT P", "200 OK");
+	assert_pending(&c, "idle");
+	assert_kept(&c);
+	EXCHANGE(&c, "PASV", PASSIVE);
+	assert_pending(&c, "idle, in transaction");
+}
+
 TEST(met_in_mid_stream_it_is_let_go_only_after_a_transfer)
 {
 	struct conversation ending = met_late(false), setting = ending, opening = met_late(true);
@@ -228,6 +242,7 @@ int main(void)
 		cmocka_unit_test(a_transfer_that_may_have_been_given_up_is_only_presumed),
 		cmocka_unit_test(a_client_that_only_asks_questions_is_let_go_in_the_end),
 		cmocka_unit_test(the_switch_to_tls_ends_the_reading_unless_it_is_refused),
+		cmocka_unit_test(after_the_switch_to_tls_the_client_speaks_first),
 		cmocka_unit_test(met_in_mid_stream_it_is_let_go_only_after_a_transfer),
 		cmocka_unit_test(neither_mail_nor_a_file_on_a_data_connection_is_taken_for_ftp),
 		cmocka_unit_test(the_transfer_is_followed_however_the_lines_are_cut),

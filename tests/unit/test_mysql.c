@@ -54,6 +54,24 @@ TEST(tls_and_compression_end_the_reading)
 	assert_pending(&zstd, "unknown, presumed, unverified");
 }
 
+TEST(inside_tls_the_login_comes_first_with_no_greeting)
+{
+	struct conversation c = { .depth = 1 }, other = c;
+
+	assert_int_equal(CLIENT(&c, 2, P(LOGIN_WITH("\0\x0a\0\0") "root\0")), ACTIVITY_NONE);
+	assert_pending(&c, "1 open");
+	SERVER(&c, 3, P(OK(IDLE)));
+	assert_pending(&c, "idle");
+	assert_kept(&c);
+	EXCHANGE(&c, QUERY("BEGIN"), OK(OPEN));
+	assert_pending(&c, "idle, in transaction");
+	EXCHANGE(&c, QUERY("COMMIT"), OK(IDLE));
+	assert_may_let_go(&c);
+
+	CLIENT(&other, 2, P(LOGIN));
+	assert_int_equal(other.parser.protocol, PROTOCOL_UNKNOWN);
+}
+
 TEST(a_result_set_ends_at_its_second_eof_or_at_the_ok_that_replaces_both)
 {
 	struct conversation classic = in_use(), modern;
@@ -419,6 +437,7 @@ int main(void)
 		cmocka_unit_test(
 			a_new_connection_is_kept_through_its_settings_until_its_first_statement),
 		cmocka_unit_test(tls_and_compression_end_the_reading),
+		cmocka_unit_test(inside_tls_the_login_comes_first_with_no_greeting),
 		cmocka_unit_test(
 			a_result_set_ends_at_its_second_eof_or_at_the_ok_that_replaces_both),
 		cmocka_unit_test(

@@ -43,6 +43,21 @@ TEST(mysql_ends_with_a_packet_that_has_the_status_unless_it_is_an_error)
 	assert_recalls("\7\0\0\0\3COMMIT", RECALL_NOTHING);
 }
 
+/* A record's header, and the counter that TLS 1.2 may put after it, look like lengths and flags. */
+TEST(records_of_tls_prove_nothing)
+{
+	uint64_t seed = 16;
+
+	for (int round = 0; round < 20000; round++) {
+		size_t length = 19 + round % 400;
+		__u8 record[LAST_SENT_BYTES] = { 23, 3, 3, length >> 8, length };
+
+		for (size_t i = round / 400 % 2 ? 5 : 12; i < 5 + length; i++)
+			record[i] = random_below(&seed, 256);
+		assert_int_equal(recalled(record, 5 + length), RECALL_NOTHING);
+	}
+}
+
 TEST(a_worker_waits_only_if_its_last_command_blocks)
 {
 	assert_recalls("*3\r\n$5\r\nBLPOP\r\n$1\r\nq\r\n$1\r\n0\r\n", RECALL_FETCH);
@@ -81,6 +96,7 @@ int main(void)
 		cmocka_unit_test(postgres_ends_with_its_status_or_with_a_notification),
 		cmocka_unit_test(
 			mysql_ends_with_a_packet_that_has_the_status_unless_it_is_an_error),
+		cmocka_unit_test(records_of_tls_prove_nothing),
 		cmocka_unit_test(a_worker_waits_only_if_its_last_command_blocks),
 		cmocka_unit_test(only_a_whole_short_reply_gives_redis_away),
 		cmocka_unit_test(ciphertext_is_recalled_as_nothing),

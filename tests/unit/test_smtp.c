@@ -139,6 +139,18 @@ TEST(starttls_is_refused_or_takes_over)
 	assert_int_equal(c.parser.protocol, PROTOCOL_TLS);
 }
 
+TEST(after_starttls_the_client_speaks_first)
+{
+	struct conversation c = { .depth = 1 };
+
+	HEAR(&c, "EHLO client.test\r\n");
+	SAY(&c, OK);
+	assert_pending(&c, "idle");
+	HEAR(&c, MAIL);
+	SAY(&c, OK);
+	assert_pending(&c, "idle, in transaction");
+}
+
 TEST(a_transaction_is_joined_at_any_of_its_steps)
 {
 	struct conversation recipient = {}, data, message;
@@ -234,6 +246,7 @@ int main(void)
 		cmocka_unit_test(lmtp_answers_once_for_each_accepted_recipient),
 		cmocka_unit_test(the_answer_to_a_challenge_is_no_command),
 		cmocka_unit_test(starttls_is_refused_or_takes_over),
+		cmocka_unit_test(after_starttls_the_client_speaks_first),
 		cmocka_unit_test(a_transaction_is_joined_at_any_of_its_steps),
 		cmocka_unit_test(other_protocols_are_left_alone),
 		cmocka_unit_test(a_goodbye_passes_a_session_that_is_being_let_go),

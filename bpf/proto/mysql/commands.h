@@ -113,8 +113,10 @@ static enum protocol login_take(struct mysql *mysql)
 
 	if (mysql->client.length < LOGIN_BYTES_MIN || !(capabilities & CLIENT_PROTOCOL_41))
 		return PROTOCOL_UNKNOWN;
-	if (capabilities & CLIENT_SSL)
+	if (mysql->client.sequence == LOGIN_SEQUENCE && capabilities & CLIENT_SSL)
 		return PROTOCOL_ENCRYPTED;
+	if (mysql->client.sequence == LOGIN_SEQUENCE_IN_TLS && !(capabilities & CLIENT_SSL))
+		return PROTOCOL_UNKNOWN;
 	mysql->compresses = capabilities & (CLIENT_COMPRESS | CLIENT_ZSTD_COMPRESSION_ALGORITHM);
 	command_add(mysql, KIND_LOGIN, 0);
 	return PROTOCOL_MYSQL;
@@ -131,7 +133,8 @@ static enum protocol client_header_end(struct parser *parser)
 		parser->client.is_work = true;
 	} else if (reader->is_continued) {
 		parser->client.is_work = true;
-	} else if (!reader->sequence || (reader->sequence == 1 && !mysql->asked)) {
+	} else if (!reader->sequence ||
+		   (reader->sequence <= LOGIN_SEQUENCE_IN_TLS && !mysql->asked)) {
 		return reader->length ? PROTOCOL_MYSQL : PROTOCOL_UNKNOWN;
 	} else if (mysql->asked == mysql->answered || command_due(mysql).kind != KIND_LOGIN) {
 		return PROTOCOL_UNKNOWN;

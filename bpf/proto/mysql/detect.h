@@ -61,8 +61,8 @@ static __always_inline bool is_command(const struct peek *peek, __u32 length)
 /* The capabilities, a size and a character set are followed by zeros. */
 static __always_inline bool is_login(const struct peek *peek, __u32 length)
 {
-	return peek->head[3] == 1 && length >= LOGIN_BYTES_MIN &&
-	       little_endian(PAYLOAD(peek), 2) & CLIENT_PROTOCOL_41 &&
+	return is_between(peek->head[3], LOGIN_SEQUENCE, LOGIN_SEQUENCE_IN_TLS) &&
+	       length >= LOGIN_BYTES_MIN && little_endian(PAYLOAD(peek), 2) & CLIENT_PROTOCOL_41 &&
 	       !little_endian(PAYLOAD(peek) + 9, 3);
 }
 

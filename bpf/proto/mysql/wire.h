@@ -63,6 +63,9 @@ enum marker {
 #define OK_BYTES_MIN 7
 #define PREPARE_OK_BYTES 12
 #define COLUMN_COUNT_BYTES_MAX 4
+/* A client asks for TLS with the start of its login, and then sends all of it inside. */
+#define LOGIN_SEQUENCE 1
+#define LOGIN_SEQUENCE_IN_TLS 2
 #define LOGIN_BYTES_MIN 32
 
 /* A binlog event follows an OK marker, and its header repeats its size. */
