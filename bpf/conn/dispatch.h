@@ -7,12 +7,13 @@
 #include "conn/parser.h"
 #include "conn/peek.h"
 
-#define DECLARE_PROTOCOL(id, name, ...)                                                         \
-	int name##_detect(const struct peek *peek);                                             \
-	int name##_pending(const struct parser *parser, struct pending *pending);               \
-	int name##_describe(const struct parser *parser, struct summary *summary);              \
-	int name##_recall(const struct last_sent *sent);                                        \
-	int name##_measure(source_t *source, const struct chunk *chunk, struct prefix *prefix); \
+#define DECLARE_PROTOCOL(id, name, ...)                                                            \
+	int name##_detect(const struct peek *peek);                                                \
+	int name##_pending(const struct parser *parser, struct pending *pending);                  \
+	int name##_describe(const struct parser *parser, struct summary *summary);                 \
+	int name##_recall(const struct last_sent *sent);                                           \
+	int name##_classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes); \
+	int name##_measure(source_t *source, const struct chunk *chunk, struct prefix *prefix);    \
 	void name##_run(source_t *source, struct parser *parser, struct parser_call *call);
 
 FOR_EACH_PROTOCOL(DECLARE_PROTOCOL)
@@ -57,6 +58,20 @@ static __always_inline void protocol_describe(const struct parser *parser, struc
 #undef CASE
 	default:
 		break;
+	}
+}
+
+static __always_inline enum meaning protocol_classify_record(struct parser *parser,
+							     const struct chunk *chunk, __u32 bytes)
+{
+	switch (READ_ONCE(parser->protocol)) {
+#define CASE(id, name, ...) \
+	case PROTOCOL_##id: \
+		return name##_classify_record(parser, chunk, bytes);
+		FOR_EACH_PROTOCOL(CASE)
+#undef CASE
+	default:
+		return MEANS_DONE;
 	}
 }
 

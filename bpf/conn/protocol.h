@@ -50,6 +50,12 @@ struct protocol_ops {
 	/* Replaces classify() for a session that is being let go, where its state matters. */
 	enum meaning (*classify_request)(source_t *source, struct parser *parser,
 					 const struct chunk *chunk);
+	/*
+	 * Replaces both for a TLS record, of which only the size of the plaintext is known. It is
+	 * linked with the queries. Without it, no record is held back.
+	 */
+	enum meaning (*classify_record)(struct parser *parser, const struct chunk *chunk,
+					__u32 bytes);
 };
 
 /* The usual is_refuted(): a guess gives way to any chunk that is surely something else. */
@@ -66,31 +72,38 @@ static const struct protocol_ops ops;
 #include "conn/dispatch.h"
 #include "conn/driver.h"
 
-#define DEFINE_QUERIES(name)                                                                 \
-	__noinline int name##_detect(const struct peek *peek)                                \
-	{                                                                                    \
-		return peek && ops.detect ? (int)ops.detect(peek) : 0;                       \
-	}                                                                                    \
-	__noinline int name##_pending(const struct parser *parser, struct pending *pending)  \
-	{                                                                                    \
-		return parser && pending && ops.pending && ops.pending(parser, pending);     \
-	}                                                                                    \
-	__noinline int name##_describe(const struct parser *parser, struct summary *summary) \
-	{                                                                                    \
-		if (parser && summary && ops.describe)                                       \
-			ops.describe(parser, summary);                                       \
-		return 0;                                                                    \
-	}                                                                                    \
-	__noinline int name##_recall(const struct last_sent *sent)                           \
-	{                                                                                    \
-		return sent && ops.recall ? (int)ops.recall(sent) : 0;                       \
-	}                                                                                    \
-	__noinline int name##_measure(source_t *source, const struct chunk *chunk,           \
-				      struct prefix *prefix)                                 \
-	{                                                                                    \
-		if (chunk && prefix && ops.measure)                                          \
-			ops.measure(source, chunk, prefix);                                  \
-		return 0;                                                                    \
+#define DEFINE_QUERIES(name)                                                                    \
+	__noinline int name##_detect(const struct peek *peek)                                   \
+	{                                                                                       \
+		return peek && ops.detect ? (int)ops.detect(peek) : 0;                          \
+	}                                                                                       \
+	__noinline int name##_pending(const struct parser *parser, struct pending *pending)     \
+	{                                                                                       \
+		return parser && pending && ops.pending && ops.pending(parser, pending);        \
+	}                                                                                       \
+	__noinline int name##_describe(const struct parser *parser, struct summary *summary)    \
+	{                                                                                       \
+		if (parser && summary && ops.describe)                                          \
+			ops.describe(parser, summary);                                          \
+		return 0;                                                                       \
+	}                                                                                       \
+	__noinline int name##_recall(const struct last_sent *sent)                              \
+	{                                                                                       \
+		return sent && ops.recall ? (int)ops.recall(sent) : 0;                          \
+	}                                                                                       \
+	__noinline int name##_classify_record(struct parser *parser, const struct chunk *chunk, \
+					      __u32 bytes)                                      \
+	{                                                                                       \
+		if (!parser || !chunk || !ops.classify_record)                                  \
+			return MEANS_DONE;                                                      \
+		return ops.classify_record(parser, chunk, bytes);                               \
+	}                                                                                       \
+	__noinline int name##_measure(source_t *source, const struct chunk *chunk,              \
+				      struct prefix *prefix)                                    \
+	{                                                                                       \
+		if (chunk && prefix && ops.measure)                                             \
+			ops.measure(source, chunk, prefix);                                     \
+		return 0;                                                                       \
 	}
 
 #if defined(PROTOCOL_QUERIES_ONLY)

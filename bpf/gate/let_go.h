@@ -6,15 +6,14 @@
  */
 #pragma once
 
+#include "conn/dispatch.h"
 #include "conn/sizes.h"
 #include "conn/tracker.h"
 #include "gate/inside.h"
 #include "gate/websockets.h"
+#include "source/tls/mirror.h"
 
 enum let_go { LET_GO_NOT_NOW, LET_GO_SESSION, LET_GO_SUBSCRIBER, LET_GO_WEBSOCKET };
-
-/* A database's goodbye, and MySQL's ping, are a type and a length. */
-#define BARE_MESSAGE_BYTES 5
 
 /* Returns an enum let_go. It is global, so that the summary is off the stack at the tail call. */
 __noinline int let_go_applies(const struct conn *conn, const struct parser *parser,
@@ -37,16 +36,20 @@ __noinline int let_go_applies(const struct conn *conn, const struct parser *pars
 	return summary.is_subscriber ? LET_GO_SUBSCRIBER : LET_GO_SESSION;
 }
 
-/* A subscriber's acknowledgements cannot be told from its requests, so all of them pass. */
-static __always_inline enum meaning record_classify(const struct parser *parser,
-						    const struct chunk *chunk, enum let_go applies)
+/* Returns an enum meaning. It asks the session's own parser, which may note what is held back. */
+__noinline int let_go_classify_record(const struct conn *conn, const struct parser *parser,
+				      const struct chunk *chunk)
 {
-	__u32 overhead = parser->inner.record_overhead_bytes ?: TLS_1_3_OVERHEAD_BYTES;
+	const struct target_config *config = conn ? target_config(conn->target) : NULL;
+	struct tls_session *session = config && parser ? socket_session(parser, config) : NULL;
+	__u32 overhead;
 
-	if (chunk->is_alert || chunk->bytes <= overhead + BARE_MESSAGE_BYTES ||
-	    applies == LET_GO_SUBSCRIBER)
+	if (!session || !chunk)
+		return MEANS_OTHER;
+	overhead = session->record_overhead_bytes ?: TLS_1_3_OVERHEAD_BYTES;
+	if (chunk->is_alert || chunk->bytes <= overhead)
 		return MEANS_DONE;
-	return MEANS_OTHER;
+	return protocol_classify_record(&session->parser, chunk, chunk->bytes - overhead);
 }
 
 static __always_inline enum meaning let_go_classify(struct __sk_buff *skb, const struct conn *conn,
@@ -79,7 +82,7 @@ static __always_inline bool let_go_bars_request(struct __sk_buff *skb, struct co
 		return false;
 	/* A chunk that is out of order may begin anywhere, so it says nothing of itself. */
 	if (chunk->seq == chunk->rcv_nxt) {
-		meaning = parser && parser->depth ? record_classify(parser, chunk, applies) :
+		meaning = parser && parser->depth ? let_go_classify_record(conn, parser, chunk) :
 						    let_go_classify(skb, conn, parser, chunk);
 		/* A pool tests a connection with a ping, so it copes best with losing that. */
 		if (meaning == MEANS_DONE ||

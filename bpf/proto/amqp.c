@@ -97,6 +97,20 @@ static enum meaning classify_request(source_t *source, struct parser *parser,
 	return client_classify_work(peer, chunk);
 }
 
+/* A commit, a rollback and the end of a close have no arguments. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	struct broker_client *peer = &state_of(parser)->peer;
+
+	if (bytes == AMQP_HEARTBEAT_BYTES)
+		return MEANS_HEARTBEAT;
+	if (bytes == AMQP_ARGUMENTS + 1 || bytes == AMQP_ACK_BYTES ||
+	    (client_is_one_way(peer) && !channels_with_confirms(&state_of(parser)->channels)))
+		return MEANS_DONE;
+	return client_classify_work(peer, chunk);
+}
+
 DEFINE_PROTOCOL(amqp, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct amqp), .begin = begin, .parse = parse,
-		.classify = classify, .classify_request = classify_request);
+		.classify = classify, .classify_request = classify_request,
+		.classify_record = classify_record);

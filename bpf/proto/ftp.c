@@ -112,6 +112,16 @@ static __always_inline void describe(const struct parser *parser, struct summary
 	summary->needs_data_port = !is_answered || ftp->phase != PHASE_IDLE;
 }
 
+/* QUIT has the size of PASV, which begins a transfer, so it is held back too. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	(void)parser;
+	(void)chunk;
+	(void)bytes;
+	return MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(ftp, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct ftp), .begin = begin, .parse = parse,
-		.is_refuted = match_is_distinct, .classify = classify);
+		.is_refuted = match_is_distinct, .classify = classify,
+		.classify_record = classify_record);

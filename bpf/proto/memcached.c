@@ -129,6 +129,17 @@ static enum meaning classify(source_t *source, const struct chunk *chunk, struct
 									     MEANS_OTHER;
 }
 
+/* A goodbye and a no-op are the only commands that are too short to have a key. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	__u32 keyless_bytes =
+		state_of(parser)->is_binary ? BINARY_HEADER_BYTES : sizeof("quit\r\n") - 1;
+
+	(void)chunk;
+	return bytes <= keyless_bytes ? MEANS_DONE : MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(memcached, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct memcached), .begin = begin, .parse = parse,
-		.is_refuted = match_is_distinct, .classify = classify);
+		.is_refuted = match_is_distinct, .classify = classify,
+		.classify_record = classify_record);

@@ -211,6 +211,17 @@ static enum meaning classify_request(source_t *source, struct parser *parser,
 	return packet_type(first) == PINGREQ ? MEANS_HEARTBEAT : MEANS_DONE;
 }
 
+/* Whatever is long enough for a PUBLISH that wants an answer is taken for one. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	struct broker_client *peer = &state_of(parser)->peer;
+
+	if (bytes < PUBLISH_BYTES_MIN || client_is_one_way(peer))
+		return MEANS_DONE;
+	return client_classify_work(peer, chunk);
+}
+
 DEFINE_PROTOCOL(mqtt, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct mqtt), .begin = begin, .parse = parse,
-		.is_refuted = match_is_distinct, .classify_request = classify_request);
+		.is_refuted = match_is_distinct, .classify_request = classify_request,
+		.classify_record = classify_record);

@@ -106,6 +106,15 @@ static __always_inline void describe(const struct parser *parser, struct summary
 			      session_is_between_work(mysql) && !script_is_running(&mysql->script);
 }
 
+/* A ping has the size of a goodbye, and passes too. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	(void)parser;
+	(void)chunk;
+	return bytes <= BARE_PACKET_BYTES || bytes == CLOSE_PACKET_BYTES ? MEANS_DONE : MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(mysql, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct mysql), .begin = begin, .parse = parse,
-		.is_refuted = match_is_distinct, .classify = classify, .recall = recall);
+		.is_refuted = match_is_distinct, .classify = classify, .recall = recall,
+		.classify_record = classify_record);

@@ -218,6 +218,18 @@ static enum meaning classify_request(source_t *source, struct parser *parser,
 	return client_classify_work(&nats->peer, chunk);
 }
 
+/* While a request is with the client, whatever it sends may be the response. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	struct nats *nats = state_of(parser);
+
+	if (bytes <= sizeof("PING\r\n") - 1 || client_is_one_way(&nats->peer) ||
+	    (requests_open(&nats->served) && !nats->peer.is_held))
+		return MEANS_DONE;
+	return client_classify_work(&nats->peer, chunk);
+}
+
 DEFINE_PROTOCOL(nats, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct nats), .begin = begin, .parse = parse,
-		.is_refuted = match_is_distinct, .classify_request = classify_request);
+		.is_refuted = match_is_distinct, .classify_request = classify_request,
+		.classify_record = classify_record);

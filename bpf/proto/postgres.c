@@ -17,6 +17,10 @@
 #define LENGTH_BITS 30
 #define FIRST_LENGTH_BITS 24
 
+/* A Close and a Sync; a Bind, an Execute and a Sync. */
+#define CLOSE_BYTES_MIN (2 * HEADER_BYTES + 2)
+#define EXECUTION_BYTES_MIN (3 * HEADER_BYTES + 13)
+
 enum progress { MESSAGE_GOES_ON, MESSAGE_IS_READ, MESSAGE_IS_INVALID };
 
 static void begin(struct parser *parser, const struct chunk *chunk, enum protocol predecessor)
@@ -199,7 +203,19 @@ static enum meaning classify(source_t *source, const struct chunk *chunk, struct
 	}
 }
 
+/* Terminate is a bare header. A Close with its Sync is shorter than any batch that executes. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	bool may_close = state_of(parser)->client.uses_extended_query && bytes >= CLOSE_BYTES_MIN &&
+			 bytes < EXECUTION_BYTES_MIN;
+
+	(void)chunk;
+	if (bytes <= HEADER_BYTES || may_close)
+		return MEANS_DONE;
+	return is_ping(QUERY, bytes - 1) ? MEANS_HEARTBEAT : MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(postgres, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct postgres), .begin = begin, .parse = parse,
 		.read = chunk_read, .is_refuted = is_refuted, .classify = classify,
-		.recall = recall);
+		.recall = recall, .classify_record = classify_record);

@@ -5,6 +5,7 @@
 #include "proto/redis/recall.h"
 
 #define COUNT_DIGITS_MAX 7
+#define QUIT_BYTES (sizeof("*1\r\n$4\r\nQUIT\r\n") - 1)
 /* No client sends this many commands to log in. */
 #define LOGIN_COMMANDS_MAX 16
 /*
@@ -157,7 +158,14 @@ static __always_inline void describe(const struct parser *parser, struct summary
 	summary->is_subscriber = is_subscriber(redis);
 }
 
+/* PING has the size of QUIT. A subscriber's may be longer, and it sends little else. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	(void)chunk;
+	return bytes == QUIT_BYTES || is_subscriber(state_of(parser)) ? MEANS_DONE : MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(redis, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct redis), .begin = begin, .parse = parse,
 		.read = chunk_read, .is_refuted = is_refuted, .classify = classify,
-		.recall = recall);
+		.recall = recall, .classify_record = classify_record);

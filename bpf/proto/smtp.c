@@ -108,6 +108,14 @@ static enum meaning classify(source_t *source, const struct chunk *chunk, struct
 	return verb == VERB_NOOP || verb == VERB_RSET ? MEANS_HEARTBEAT : MEANS_OTHER;
 }
 
+/* NOOP and RSET have the size of QUIT, and pass too. */
+static enum meaning classify_record(struct parser *parser, const struct chunk *chunk, __u32 bytes)
+{
+	(void)parser;
+	(void)chunk;
+	return bytes <= BARE_COMMAND_BYTES ? MEANS_DONE : MEANS_OTHER;
+}
+
 DEFINE_PROTOCOL(smtp, .detect = detect, .pending = pending, .describe = describe,
 		.state_bytes = sizeof(struct smtp), .parse = parse, .is_refuted = is_refuted,
-		.classify = classify);
+		.classify = classify, .classify_record = classify_record);

@@ -34,6 +34,8 @@ enum packet_type {
 #define FLAG_DUPLICATE 8
 #define LENGTH_GOES_ON 0x80
 #define LENGTH_BYTES_MAX 4
+/* A fixed header, a topic of one letter and a packet id. */
+#define PUBLISH_BYTES_MIN 7
 /* detect() checks this much of a topic. */
 #define TOPIC_BYTES_CHECKED 8
 
