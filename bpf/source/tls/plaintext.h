@@ -109,7 +109,9 @@ static __always_inline void plaintext_read(source_t *source, struct tls_thread *
 	tp = (struct tcp_sock *)session->sk;
 	seq = BPF_CORE_READ(tp, copied_seq);
 	overhead = seq - session->read_seq - bytes;
-	if (overhead == TLS_1_3_OVERHEAD_BYTES || overhead == TLS_1_2_OVERHEAD_BYTES)
+	/* A read that filled its buffer may have left the rest of its record with the library. */
+	if (bytes < thread->read.bytes &&
+	    (overhead == TLS_1_3_OVERHEAD_BYTES || overhead == TLS_1_2_OVERHEAD_BYTES))
 		session->record_overhead_bytes = overhead;
 
 	thread->plaintext = thread->read.buffer;

@@ -83,12 +83,14 @@ static __always_inline void on_go_read_end(source_t *regs, struct tls_thread *th
 	struct {
 		__u64 conn;
 		__u64 buffer;
+		__u64 bytes;
 	} spilled;
 
 	if (bpf_probe_read_user(&spilled, sizeof(spilled), (void *)found.stack + sizeof(__u64)))
 		return;
 	thread->read.key = key_of(spilled.conn);
 	thread->read.buffer = spilled.buffer;
+	thread->read.bytes = spilled.bytes;
 	thread->received.is_in_read = true;
 	if (thread->received.goroutine != found.goroutine)
 		thread->received = (struct tls_receive){};
