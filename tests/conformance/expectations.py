@@ -14,5 +14,5 @@ def read():
 
 def write(names, grades):
     comments = [line for line in PATH.read_text().splitlines() if line.startswith("#")]
-    rows = [f"{name:<16}" + "".join(f"{grades.get((name, case), UNKNOWN):<29}" for case in CASES) for name in names]
+    rows = [f"{name:<20}" + "".join(f"{grades.get((name, case), UNKNOWN):<29}" for case in CASES) for name in names]
     PATH.write_text("".join(line.rstrip() + "\n" for line in comments + rows))

@@ -7,15 +7,23 @@ from harness import services
 APPS = services.APPS.parents[1] / "conformance/apps"
 BUILT = services.BUILD / "tests/conformance"
 
-Program = namedtuple("Program", "command client")
+Program = namedtuple("Program", "command client is_tls")
 PROGRAMS = {}
+WITHOUT_TLS = {}
 
 
-def program(name, client):
-    """Registers a function that prepares a sandbox, and returns the command to run in its target."""
+def program(name, client, no_tls=None, only_tls=False):
+    """
+    Registers a function that prepares a sandbox, and returns the command to run in its target. The same function and
+    client also make NAME-tls, in a sandbox that has TLS turned on, unless `no_tls` says why they cannot.
+    """
 
     def register(command):
-        PROGRAMS[name] = Program(command, client)
+        PROGRAMS[name] = Program(command, client, only_tls)
+        if no_tls:
+            WITHOUT_TLS[name] = no_tls
+        elif not only_tls:
+            PROGRAMS[f"{name}-tls"] = Program(command, client, True)
         return command
 
     return register

@@ -8,7 +8,8 @@ from conformance.trial import CASES
 ALL = [(name, case) for name in PROGRAMS for case in CASES]
 
 # These need only the packages and the programs of `make test`, and none of them takes the timeout.
-SHORT = "nginx haproxy gunicorn php-fpm node go grpc postgresql/slow redis/idle redis/slow"
+SHORT = """nginx haproxy gunicorn php-fpm node/idle node/load node-tls/slow go grpc
+           postgresql/slow redis/idle redis-tls/slow"""
 
 
 def selected(is_short):

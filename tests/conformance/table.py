@@ -2,6 +2,7 @@
 import re
 from pathlib import Path
 
+from conformance.program import WITHOUT_TLS
 from conformance.verdict import violations
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/conformance.md"
@@ -70,4 +71,5 @@ def rows_in_manual():
 
 def write_manual(rows, grades):
     page = replace("results", f"{headline(rows)}\n\n{as_markdown(HEADINGS, rows)}", MANUAL.read_text())
+    page = replace("without-tls", as_markdown(("Program", "Why it has no TLS case"), WITHOUT_TLS.items()), page)
     MANUAL.write_text(replace("shortfalls", shortfalls(grades), page))

@@ -2,6 +2,7 @@
 import pytest
 
 from conformance.verdict import Outcome, grade, violations
+from conformance.wiretap import is_encrypted
 
 CERTAIN = {"certain": True}
 
@@ -22,3 +23,9 @@ def test_only_a_certain_and_prompt_stop_that_loses_nothing_is_ok():
     assert grade(Outcome(report=CERTAIN)) == "ok"
     assert grade(Outcome(report={})) == "unsure"
     assert grade(Outcome(lost=1, timed_out=True, killed=True, report={})) == "loses,timeout,killed,unsure"
+
+
+def test_a_tls_case_has_data_in_records_and_no_client_in_clear_text():
+    hello, data = b"\x16\3\1\0\1.", b"\x17\3\3\0\1."
+    assert is_encrypted([data]) and is_encrypted([data, hello])
+    assert not any(map(is_encrypted, ([], [hello], [data, b"PING\r\n"])))

@@ -3,6 +3,7 @@ import math
 import subprocess
 import time
 
+from conformance import tls, wiretap
 from conformance.stops import TIMEOUT
 from conformance.verdict import Outcome
 from conformance.workload import PATIENCE, QUICK_MS, Workload, hang_up
@@ -73,6 +74,8 @@ CASES = {"idle": idle, "slow": slow, "load": load}
 
 def run(program, case, way):
     with Sandbox() as box:
+        if program.is_tls:
+            tls.turn_on(box)
         log = box.dir / "service.log"
         with log.open("w") as output:
             process = box.spawn(program.command(box), env={"HOME": str(box.dir), "LANG": "C.UTF-8"},
@@ -90,7 +93,9 @@ def run(program, case, way):
             began = time.monotonic()
             return way(box)
 
-        stop = CASES[case](workload, workload.warm_up(process), begin_stop, way.waits)
+        client, payloads = workload.warm_up(process)
+        assert wiretap.is_encrypted(payloads) == program.is_tls, f"the clients sent {payloads}"
+        stop = CASES[case](workload, client, begin_stop, way.waits)
         workload.release()
         assert wait(stop, PATIENCE), "the stop never ended"
         seconds = time.monotonic() - began

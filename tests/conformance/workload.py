@@ -5,7 +5,9 @@ import itertools
 import threading
 import time
 
+from conformance.wiretap import Wiretap
 from harness import services
+from harness.clients import PORT
 from harness.patience import until
 
 QUICK_MS = 200
@@ -22,6 +24,7 @@ class Client:
     """The constructor connects. work() does one piece of work, and raises an exception if that fails."""
 
     is_open = True
+    port = PORT
 
     def work(self, piece):
         raise NotImplementedError
@@ -71,7 +74,7 @@ class Workload:
         return Piece(self._box, f"t{next(self._serial)}", self._is_holding)
 
     def warm_up(self, process):
-        """Returns a client that has done one piece of work, as soon as the service allows it."""
+        """Returns a client that has done one piece of work, as soon as the service allows it, and what it sent."""
         failure = None
 
         def served():
@@ -79,17 +82,18 @@ class Workload:
             assert process.poll() is None, f"the service has exited with {process.returncode}"
             client = None
             try:
-                client = self._client(self._box)
-                client.work(self._piece())
-                return client
+                with Wiretap() as wiretap:
+                    client = self._client(self._box)
+                    client.work(self._piece())
+                    return client, wiretap.last_payloads(client.port)
             except Exception as error:
                 failure = error
                 hang_up(client)
                 time.sleep(0.2)
 
-        client = until(served, lambda: f"the service to start: {failure!r}", PATIENCE)
+        client, payloads = until(served, lambda: f"the service to start: {failure!r}", PATIENCE)
         self._box.callback(hang_up, client)
-        return client
+        return client, payloads
 
     def start(self, pieces, client=None):
         """The client works back to back, until it has done `pieces`, is turned away, or loses one."""

@@ -3,7 +3,7 @@ import time
 
 import celery
 
-app = celery.Celery(broker="redis://127.0.0.1:6379")
+app = celery.Celery(broker=os.environ["REDIS_URL"])
 
 
 def note(name, text):

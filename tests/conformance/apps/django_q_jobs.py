@@ -5,7 +5,7 @@ import time
 SECRET_KEY = "made up"
 INSTALLED_APPS = ["django_q"]
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "results.sqlite3"}}
-Q_CLUSTER = {"workers": 4}
+Q_CLUSTER = {"workers": 4, "redis": os.environ.get("REDIS_URL")}
 
 
 def note(name, text):

@@ -1,5 +1,6 @@
-"""websocket_server.py PORT: answers messages of the form `PATH?QUERY BODY`."""
+"""websocket_server.py PORT [CERTIFICATE KEY]: answers messages of the form `PATH?QUERY BODY`."""
 import asyncio
+import ssl
 import sys
 
 import websockets
@@ -13,8 +14,14 @@ async def converse(connection):
         await connection.send(await answer(path, query, body))
 
 
-async def main():
-    async with websockets.serve(converse, "127.0.0.1", int(sys.argv[1])):
+def context_with(certificate, key):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
+async def main(port, *keys):
+    async with websockets.serve(converse, "127.0.0.1", int(port), ssl=context_with(*keys) if keys else None):
         await asyncio.Future()
 
-asyncio.run(main())
+asyncio.run(main(*sys.argv[1:]))

@@ -1,8 +1,10 @@
 """Gives jobs to Django Q through Redis."""
 import json
 
+import redis
+
 from conformance.apps import django_q_jobs
-from conformance.clients.jobs import Producer
+from conformance.clients.jobs import Producer, broker_url
 
 
 class DjangoQ(Producer):
@@ -15,6 +17,8 @@ class DjangoQ(Producer):
             django.setup()
         from django_q.brokers import get_broker
         self.broker = get_broker()
+        # Django's settings last as long as this process, and the broker's address only as long as the sandbox.
+        self.broker.connection = redis.from_url(broker_url(box))
 
     def enqueue(self, ticket, ms):
         from django_q.tasks import async_task

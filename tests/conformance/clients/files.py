@@ -3,6 +3,7 @@ import ftplib
 import socket
 import subprocess
 
+from conformance import tls
 from conformance.workload import PATIENCE, Client, Declined
 from harness.clients import LOCAL
 from harness.services import endpoint
@@ -39,10 +40,23 @@ class Sftp(Client):
 
 class Ftp(Client):
     def __init__(self, box):
-        self.connection = ftplib.FTP(timeout=PATIENCE)
+        self.context = tls.context(box)
+        self.connection = (ftplib.FTP_TLS(context=self.context, timeout=PATIENCE) if self.context else
+                           ftplib.FTP(timeout=PATIENCE))
         self.connection.connect(*LOCAL)
         self.connection.login()
+        if self.context:
+            self.connection.prot_p()
         self.connection.voidcmd("TYPE I")
+
+    def send(self, piece, data):
+        if not self.context:
+            return send_steadily(piece, data.sendall)
+        # vsftpd insists that the data connection resumes the control connection's session.
+        with self.context.wrap_socket(data, server_hostname=LOCAL[0], session=self.connection.sock.session) as secured:
+            content = send_steadily(piece, secured.sendall)
+            secured.unwrap().close()
+        return content
 
     def work(self, piece):
         try:
@@ -51,7 +65,7 @@ class Ftp(Client):
             raise Declined from error  # An idle connection was closed, and the server has taken nothing.
         with socket.create_connection(port, PATIENCE) as data:
             assert self.connection.sendcmd(f"STOR uploads/{piece.ticket}").startswith("1")
-            content = send_steadily(piece, data.sendall)
+            content = self.send(piece, data)
         self.connection.voidresp()
         assert upload_of(piece).read_bytes() == content
 

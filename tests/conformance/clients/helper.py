@@ -1,6 +1,7 @@
 """A client that runs as a process of its own, as its library is not Python's."""
 import subprocess
 
+from conformance import tls
 from conformance.program import BUILT
 from conformance.workload import Client, Declined
 from harness.clients import LOCAL
@@ -11,8 +12,8 @@ class Helper(Client):
     """The process answers each line with `ok REPLY`, `refused`, or an error."""
 
     def __init__(self, box):
-        self.process = box.spawn([BUILT / self.program, endpoint(LOCAL)], box.outside, text=True,
-                                 stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = [BUILT / self.program, endpoint(LOCAL), *tls.options(box, "{certificate}")]
+        self.process = box.spawn(command, box.outside, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._reply()
 
     def _reply(self):

@@ -4,16 +4,26 @@ import time
 
 import redis
 
+from conformance import tls
 from conformance.workload import PATIENCE, QUICK_MS, Client, Declined, journal
 from harness.brokers import REDIS
 from harness.patience import until
+from harness.services import endpoint
+
+
+def broker_url(box):
+    """Celery insists on being told whether to check the certificate."""
+    checks = tls.config(box, "?ssl_cert_reqs=required&ssl_ca_certs={certificate}")
+    return f"{tls.scheme(box, 'redis')}://{endpoint(REDIS)}/0{checks}"
 
 
 class Producer(Client):
     """A job is lost if the worker has gone, and the job is neither finished nor still with the broker."""
 
+    port = REDIS[1]
+
     def __init__(self, box):
-        self.connection = redis.Redis(*REDIS, decode_responses=True)
+        self.connection = redis.from_url(broker_url(box), decode_responses=True)
 
     def work(self, piece):
         def is_finished():
@@ -41,14 +51,17 @@ class Celery(Producer):
     def __init__(self, box):
         import celery
         super().__init__(box)
-        self.app = celery.Celery(broker=f"redis://{REDIS[0]}:{REDIS[1]}", set_as_current=False)
+        self.app = celery.Celery(broker=broker_url(box), set_as_current=False)
+        # Celery's pools outlive an app, and would keep the certificate of an earlier sandbox.
+        self.broker = self.app.connection_for_write()
 
     def enqueue(self, ticket, ms):
-        self.app.send_task("work", [ticket, ms], task_id=ticket)
+        self.app.send_task("work", [ticket, ms], task_id=ticket, connection=self.broker)
 
     def jobs_kept(self):
         return self.connection.lrange("celery", 0, -1) + self.connection.hvals("unacked")
 
     def close(self):
+        self.broker.close()
         self.app.close()
         super().close()

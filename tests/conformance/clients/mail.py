@@ -1,6 +1,7 @@
 """Clients of mail servers."""
 import smtplib
 
+from conformance import tls
 from conformance.workload import PATIENCE, Client, Declined
 from harness.clients import LOCAL
 
@@ -10,6 +11,8 @@ class Smtp(Client):
 
     def __init__(self, box):
         self.connection = smtplib.SMTP(*LOCAL, local_hostname="client.test", timeout=PATIENCE)
+        if tls.is_on(box):
+            self.connection.starttls(context=tls.context(box))
         self.connection.ehlo()
 
     def work(self, piece):

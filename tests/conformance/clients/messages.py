@@ -1,6 +1,7 @@
 """Clients of brokers."""
 import pika
 
+from conformance import tls
 from conformance.clients.helper import Helper
 from conformance.workload import Client, Declined
 from harness.clients import LOCAL
@@ -30,6 +31,8 @@ class Mqtt(Client):
         self.connection.on_subscribe = lambda *_: self.inbox.append("subscribed")
         self.acknowledged = set()
         self.connection.on_publish = lambda _, __, mid: self.acknowledged.add(mid)
+        if tls.is_on(box):
+            self.connection.tls_set_context(tls.context(box))
         self.connection.connect(*LOCAL)
         self.connection.subscribe(self.topic, qos=1)
         self.receive("subscribed")
@@ -60,7 +63,8 @@ class Amqp(Client):
     """Publishes in a transaction. That has no reply until the commit, so tx.select opens each piece, as a BEGIN."""
 
     def __init__(self, box):
-        self.connection = pika.BlockingConnection(pika.ConnectionParameters(*LOCAL))
+        ssl = pika.SSLOptions(tls.context(box), LOCAL[0]) if tls.is_on(box) else None
+        self.connection = pika.BlockingConnection(pika.ConnectionParameters(*LOCAL, ssl_options=ssl))
         self.channel = self.connection.channel()
         self.channel.queue_declare("work", durable=True)
 

@@ -5,8 +5,9 @@ import socket
 import socketserver
 import threading
 
+from conformance import tls
 from conformance.workload import PATIENCE, Client, Declined, Piece
-from harness.clients import LOCAL
+from harness.clients import LOCAL, connect
 from harness.patience import until
 from harness.services import UPSTREAM
 
@@ -33,17 +34,28 @@ class Dns(Client):
     """A query that meets a closed port is declined. One that gets no answer at all is lost."""
 
     def __init__(self, box):
-        self.connection = socket.socket(type=socket.SOCK_DGRAM)
-        self.connection.connect(LOCAL)
+        if tls.is_on(box):
+            self.connection = tls.context(box).wrap_socket(connect(patience=PATIENCE), server_hostname=LOCAL[0])
+        else:
+            self.connection = socket.socket(type=socket.SOCK_DGRAM)
+            self.connection.connect(LOCAL)
 
     def work(self, piece):
         import dns.message
         query = dns.message.make_query(f"{piece.ticket}.{'held' if piece.is_held else 'quick'}.example", "A")
+        answer = self.ask_in_tls(query) if tls.is_on(piece.box) else self.ask(query, piece.box)
+        assert query.is_response(answer) and answer.rcode() == 0
+
+    def ask_in_tls(self, query):
+        import dns.query
+        dns.query.send_tcp(self.connection, query)
+        return dns.query.receive_tcp(self.connection)[0]
+
+    def ask(self, query, box):
+        import dns.message
         self.connection.send(query.to_wire())
-        until(lambda: select.select([self.connection], [], [], 0)[0] or piece.box.target.is_empty(), "an answer",
-              PATIENCE)
+        until(lambda: select.select([self.connection], [], [], 0)[0] or box.target.is_empty(), "an answer", PATIENCE)
         try:
-            answer = dns.message.from_wire(self.connection.recv(4096, socket.MSG_DONTWAIT))
+            return dns.message.from_wire(self.connection.recv(4096, socket.MSG_DONTWAIT))
         except ConnectionRefusedError as error:
             raise Declined from error
-        assert query.is_response(answer) and answer.rcode() == 0

@@ -2,6 +2,7 @@
 
 // Command nats_client publishes each line that it reads to a subject of its own, and waits for its delivery.
 // It prints what was delivered, or "closed" if the connection ended first.
+// Its arguments are the server's address and, for TLS, the certificate to trust.
 package main
 
 import (
@@ -22,7 +23,11 @@ func roundTrip(connection *nats.Conn, inbox *nats.Subscription, text []byte) (*n
 }
 
 func main() {
-	connection, err := nats.Connect(os.Args[1], nats.NoReconnect())
+	options := []nats.Option{nats.NoReconnect()}
+	if len(os.Args) > 2 {
+		options = append(options, nats.RootCAs(os.Args[2]))
+	}
+	connection, err := nats.Connect(os.Args[1], options...)
 	if err != nil {
 		fmt.Println("refused")
 		return

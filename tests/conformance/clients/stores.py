@@ -7,6 +7,7 @@ import contextlib
 import psycopg2
 import redis
 
+from conformance import tls
 from conformance.workload import PATIENCE, Client, Declined
 from harness.clients import LOCAL
 
@@ -35,19 +36,25 @@ class Sql(Client):
 
 class Postgres(Sql):
     def __init__(self, box):
-        self.connection = psycopg2.connect(host=HOST, port=PORT, user="nobody", dbname="postgres")
+        self.connection = psycopg2.connect(host=HOST, port=PORT, user="nobody", dbname="postgres",
+                                           sslmode="require" if tls.is_on(box) else "prefer")
         self.connection.autocommit = True
 
 
 class MariaDb(Sql):
     def __init__(self, box):
         import pymysql
-        self.connection = pymysql.connect(host=HOST, port=PORT, user="root", database="shop", read_timeout=PATIENCE)
+        self.connection = pymysql.connect(host=HOST, port=PORT, user="root", database="shop", read_timeout=PATIENCE,
+                                          ssl=tls.context(box))
 
 
 class Redis(Client):
     def __init__(self, box):
-        self.connection = redis.Connection(HOST, PORT, socket_timeout=PATIENCE)
+        if tls.is_on(box):
+            self.connection = redis.SSLConnection(host=HOST, port=PORT, socket_timeout=PATIENCE,
+                                                  ssl_ca_certs=tls.certificate(box))
+        else:
+            self.connection = redis.Connection(HOST, PORT, socket_timeout=PATIENCE)
         self.connection.connect()
 
     def call(self, *command):
@@ -69,7 +76,8 @@ class Redis(Client):
 class Memcached(Client):
     def __init__(self, box):
         import pymemcache
-        self.connection = pymemcache.Client(LOCAL, timeout=PATIENCE, default_noreply=False)
+        self.connection = pymemcache.Client(LOCAL, timeout=PATIENCE, default_noreply=False,
+                                            tls_context=tls.context(box))
         self.connection.version()
 
     def work(self, piece):

@@ -2,11 +2,12 @@
 import base64
 import http.client
 import json
-import ssl
 import time
+from pathlib import Path
 
 import grpc
 
+from conformance import tls
 from conformance.clients.helper import Helper
 from conformance.workload import PATIENCE, QUICK_MS, Client, Declined, journal
 from harness.clients import LOCAL
@@ -24,11 +25,11 @@ class Http(Client):
     """Posts on a keep-alive connection, and opens another when it is told to close."""
 
     def __init__(self, box):
-        self.connection = self.new_connection()
+        if tls.is_on(box):
+            self.connection = http.client.HTTPSConnection(*LOCAL, timeout=PATIENCE, context=tls.context(box))
+        else:
+            self.connection = http.client.HTTPConnection(*LOCAL, timeout=PATIENCE)
         self.connection.connect()
-
-    def new_connection(self):
-        return http.client.HTTPConnection(*LOCAL, timeout=PATIENCE)
 
     def reply(self):
         response = self.connection.getresponse()
@@ -52,13 +53,6 @@ class Http(Client):
         piece.pause()
         self.connection.send(body[len(body) // 2:].encode())
         return json.loads(self.reply())
-
-
-class Https(Http):
-    def new_connection(self):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        return http.client.HTTPSConnection(*LOCAL, timeout=PATIENCE, context=context)
 
 
 class Prometheus(Http):
@@ -86,7 +80,12 @@ class Http2(Helper):
 
 class Grpc(Client):
     def __init__(self, box):
-        self.connection = grpc.insecure_channel(endpoint(LOCAL), [("grpc.use_local_subchannel_pool", 1)])
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        if tls.is_on(box):
+            trust = grpc.ssl_channel_credentials(Path(tls.certificate(box)).read_bytes())
+            self.connection = grpc.secure_channel(endpoint(LOCAL), trust, options)
+        else:
+            self.connection = grpc.insecure_channel(endpoint(LOCAL), options)
 
     def work(self, piece):
         method, answer = ("Hold", "done") if piece.is_held else ("Work", piece.ticket)
@@ -104,7 +103,8 @@ class Grpc(Client):
 class WebSocket(Client):
     def __init__(self, box):
         import websocket
-        self.connection = websocket.create_connection(f"ws://{endpoint(LOCAL)}/", timeout=PATIENCE)
+        self.connection = websocket.create_connection(f"{tls.scheme(box, 'ws')}://{endpoint(LOCAL)}/", timeout=PATIENCE,
+                                                      sslopt={"ca_certs": tls.certificate(box)})
 
     def work(self, piece):
         path, body, answer = request_for(piece)

@@ -1,33 +1,45 @@
 """Application servers. Each has the handlers /work and /hold of harness/services.py."""
 import shutil
 
-from conformance.clients.web import Grpc, Http, Http2, Https, WebSocket
+from conformance import tls
+from conformance.clients.web import Grpc, Http, Http2, WebSocket
 from conformance.program import APPS, BUILT, program, write
 from conformance.programs.proxies import HERE, KEEP_ALIVE_SECONDS, nginx_with
 from harness import services
 from harness.clients import PORT
 from harness.services import PYTHON, UPSTREAM, endpoint
 
-program("node", Http)(services.node)
-program("node-tls", Https)(services.node_tls)
-program("go", Http)(services.go)
-program("go-h2", Http2)(services.go_tls)
+
+@program("node", Http)
+def node(box):
+    return services.node(box, protocol=tls.scheme(box, "http"))
+
+
+@program("go-h2", Http2, only_tls=True)
+@program("go", Http)
+def go(box):
+    return [*services.go(box), *tls.options(box, "tls")]
 
 
 @program("grpc", Grpc)
 def grpc(box):
-    return [PYTHON, services.APPS / "grpc_server.py", HERE]
+    return [PYTHON, services.APPS / "grpc_server.py", HERE, *tls.options(box, "tls")]
+
+
+@program("grpc-go", Grpc)
+def grpc_go(box):
+    return [services.BUILD / "tests/apps/grpc/server", HERE, *tls.options(box, "tls")]
 
 
 @program("websockets", WebSocket)
 def websockets(box):
-    return [PYTHON, "-B", APPS / "websocket_server.py", str(PORT)]
+    return [PYTHON, "-B", APPS / "websocket_server.py", str(PORT), *tls.options(box, "{certificate} {key}")]
 
 
 @program("gunicorn", Http)
 def gunicorn(box, concurrency="--workers"):
     return [PYTHON, "-m", "gunicorn", "--pythonpath", services.APPS, "--bind", HERE, concurrency, "4",
-            "wsgi:application"]
+            *tls.options(box, "--certfile {certificate} --keyfile {key}"), "wsgi:application"]
 
 
 @program("gunicorn-thread", Http)
@@ -38,15 +50,17 @@ def gunicorn_threads(box):
 @program("uvicorn", Http)
 def uvicorn(box):
     return [PYTHON, "-m", "uvicorn", "--app-dir", APPS, "--port", str(PORT),
+            *tls.options(box, "--ssl-certfile {certificate} --ssl-keyfile {key}"),
             "--timeout-keep-alive", str(KEEP_ALIVE_SECONDS), "asgi:application"]
 
 
 @program("puma", Http)
 def puma(box):
-    return ["puma", "--bind", f"tcp://{HERE}", APPS / "config.ru"]
+    url = tls.config(box, f"ssl://{HERE}?cert={{certificate}}&key={{key}}", f"tcp://{HERE}")
+    return ["puma", "--bind", url, APPS / "config.ru"]
 
 
-@program("php-fpm", Http)
+@program("php-fpm", Http, no_tls="It speaks FastCGI in clear text only.")
 def php_fpm(box):
     box.spawn(nginx_with(box, f"""
         listen {HERE};
@@ -69,9 +83,11 @@ def php_fpm(box):
 
 @program("tomcat", Http)
 def tomcat(box):
+    ssl = tls.config(box, """
+        <SSLHostConfig><Certificate certificateFile="{certificate}" certificateKeyFile="{key}"/></SSLHostConfig>""")
     write(box, "conf/server.xml", f"""
         <Server port="-1"><Service name="Catalina">
-            <Connector port="{PORT}" connectionTimeout="20000"/>
+            <Connector port="{PORT}" connectionTimeout="20000" SSLEnabled="{tls.is_on(box)}">{ssl}</Connector>
             <Engine name="Catalina" defaultHost="localhost"><Host name="localhost" appBase="webapps"/></Engine>
         </Service></Server>""")
     write(box, "conf/context.xml", '<Context><JarScanner scanClassPath="false"/></Context>')

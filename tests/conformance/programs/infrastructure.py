@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 
+from conformance import tls
 from conformance.clients import files, names
 from conformance.clients.web import Prometheus
 from conformance.program import directory_for_nobody, program, write
@@ -16,7 +17,7 @@ def make_uploads(box):
     return directory_for_nobody(box, "files/uploads")
 
 
-@program("openssh-sftp", files.Sftp)
+@program("openssh-sftp", files.Sftp, no_tls="SSH has an encryption of its own.")
 def sftp(box):
     make_uploads(box)
     for key in ("host_key", "client_key"):
@@ -38,6 +39,12 @@ def vsftpd(box):
     uploads = make_uploads(box)
     shutil.chown(uploads, "ftp")
     (box.dir / "empty").mkdir()
+    ssl = tls.config(box, """
+        ssl_enable=YES
+        allow_anon_ssl=YES
+        force_anon_data_ssl=YES
+        rsa_cert_file={certificate}
+        rsa_private_key_file={key}""")
     return ["vsftpd", write(box, "vsftpd.conf", f"""
         listen=YES
         listen_port={PORT}
@@ -45,10 +52,11 @@ def vsftpd(box):
         anonymous_enable=YES
         anon_root={uploads.parent}
         write_enable=YES
-        anon_upload_enable=YES""")]
+        anon_upload_enable=YES
+        {ssl}""")]
 
 
-@program("rsync", files.Rsync)
+@program("rsync", files.Rsync, no_tls="The daemon has no TLS: `rsync-ssl` connects to a proxy in front of it.")
 def rsync(box):
     return ["rsync", "--daemon", "--no-detach", "--port", str(PORT), "--config", write(box, "rsyncd.conf", f"""
         motd file = {write(box, "motd", "welcome")}
@@ -58,7 +66,7 @@ def rsync(box):
         read only = no""")]
 
 
-@program("dnsmasq", names.Dns)
+@program("dnsmasq", names.Dns, no_tls="It has no DNS over TLS.")
 def dnsmasq(box):
     names.start_name_server(box)
     return ["dnsmasq", "--keep-in-foreground", "--conf-file=/dev/null", "--pid-file=", "--log-facility=-",
@@ -72,5 +80,6 @@ def prometheus(box):
     targets = [f"127.0.1.{host}:{UPSTREAM[1]}" for host in range(1, 201)]
     config = write(box, "prometheus.yml", json.dumps({"scrape_configs": [
         {"job_name": "nodes", "scrape_interval": "15s", "static_configs": [{"targets": targets}]}]}))
+    web = write(box, "web.yml", tls.config(box, "tls_server_config: {{cert_file: {certificate}, key_file: {key}}}"))
     return ["prometheus", f"--config.file={config}", "--storage.tsdb.path=data",
-            f"--web.listen-address={endpoint(LOCAL)}"]
+            f"--web.listen-address={endpoint(LOCAL)}", *tls.options(box, f"--web.config.file={web}")]

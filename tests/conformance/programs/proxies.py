@@ -1,5 +1,6 @@
 """Web servers and proxies. Their requests go to a Node server outside the target."""
-from conformance.clients.web import Http, Http2, Https
+from conformance import tls
+from conformance.clients.web import Http, Http2
 from conformance.program import directory_for_nobody, program, write
 from harness import services
 from harness.clients import LOCAL, PORT
@@ -24,26 +25,26 @@ def nginx_with(box, server):
 
 @program("nginx", Http)
 def nginx(box, listen=HERE):
-    return nginx_with(box, f"listen {listen}; location / {{ proxy_pass http://{upstream(box)}; }}")
+    ssl = tls.config(box, "ssl; ssl_protocols TLSv1.3; ssl_certificate {certificate}; ssl_certificate_key {key}")
+    return nginx_with(box, f"listen {listen} {ssl}; location / {{ proxy_pass http://{upstream(box)}; }}")
 
 
-@program("nginx-tls", Https)
-def nginx_tls(box, options="ssl"):
-    services.write_certificate(box)
-    return nginx(box, f"{HERE} {options}; ssl_protocols TLSv1.3; ssl_certificate certificate; ssl_certificate_key key")
-
-
-@program("nginx-h2", Http2)
+@program("nginx-h2", Http2, only_tls=True)
 def nginx_h2(box):
-    return nginx_tls(box, "ssl http2")
+    return nginx(box, f"{HERE} http2")
 
 
 @program("apache", Http)
 def apache(box):
     modules = "\n".join(f"LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so"
-                        for name in ("mpm_event", "authz_core", "proxy", "proxy_http"))
+                        for name in ("mpm_event", "authz_core", "proxy", "proxy_http", *tls.options(box, "ssl")))
+    ssl = tls.config(box, """
+        SSLEngine on
+        SSLCertificateFile {certificate}
+        SSLCertificateKeyFile {key}""")
     return ["apache2", "-D", "FOREGROUND", "-d", box.dir, "-f", write(box, "apache.conf", f"""
         {modules}
+        {ssl}
         ServerName test
         KeepAliveTimeout {KEEP_ALIVE_SECONDS}
         Listen {HERE}
@@ -57,27 +58,25 @@ def apache(box):
 
 @program("haproxy", Http)
 def haproxy(box):
-    return services.haproxy(box, LOCAL, f"server node {upstream(box)}")
+    # HAProxy looks for the key under the certificate's name.
+    (box.dir / "certificate.key").symlink_to("key")
+    bind = LOCAL[0], f"{PORT} {tls.config(box, 'ssl crt {certificate}')}"
+    return services.haproxy(box, bind, f"server node {upstream(box)}")
 
 
+@program("caddy-h2", Http2, only_tls=True)
 @program("caddy", Http)
-def caddy(box, scheme="http", tls=""):
+def caddy(box):
     return ["caddy", "run", "--config", write(box, "Caddyfile", f"""
         {{
             auto_https off
         }}
-        {scheme}://:{PORT} {{
-            {tls}
+        {tls.scheme(box, "http")}://:{PORT} {{
+            {tls.config(box, "tls {certificate} {key}")}
             reverse_proxy {upstream(box)}
         }}""")]
 
 
-@program("caddy-h2", Http2)
-def caddy_h2(box):
-    services.write_certificate(box)
-    return caddy(box, "https", "tls certificate key")
-
-
-@program("varnish", Http)
+@program("varnish", Http, no_tls="Varnish Cache 7.1 leaves TLS to a proxy in front of it.")
 def varnish(box):
     return ["varnishd", "-F", "-j", "none", "-n", directory_for_nobody(box, "varnish"), "-a", HERE, "-b", upstream(box)]
