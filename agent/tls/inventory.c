@@ -47,7 +47,8 @@ static bool entries_are_alike(const struct tls_entry *one, const struct tls_entr
 	    strcmp(one->reason.text, other->reason.text) != 0)
 		return false;
 	return !strcmp(one->library, tls_kind_name(TLS_KIND_UNKNOWN)) ||
-	       (!strcmp(one->path, other->path) && !strcmp(one->version, other->version));
+	       (!strcmp(one->path ?: "", other->path ?: "") &&
+		!strcmp(one->version, other->version));
 }
 
 static void entry_add(struct tls_inventory *inventory, struct tls_entry entry)
