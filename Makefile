@@ -128,7 +128,7 @@ build/tests/unit/%: build/sanitized/tests/unit/%.o $(PURE_SOURCES:%.c=build/sani
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZERS) -o $@ $^ -lcmocka $(PURE_LIBS)
 
-TLS_SOURCES := $(wildcard agent/tls/*.c)
+TLS_SOURCES := $(wildcard agent/tls/*.c) agent/sys/image.c
 $(addprefix build/tests/unit/test_tls_,library report survey): $(TLS_SOURCES:%.c=build/sanitized/%.o)
 build/tests/fuzz/elf: $(TLS_SOURCES:%.c=build/fuzzed/%.o)
 

@@ -29,8 +29,9 @@ static int sample_over_a_window(struct target *target, struct tls_inventory *lib
 	target_survey_tls(target);
 	tls_inventory_take(libraries, &processes);
 	if (libraries->count)
-		tls_inventory_restrict(libraries, (struct tls_obstacles){ rights_probe_obstacle(),
-									  rights_edit_obstacle() });
+		tls_inventory_restrict(libraries,
+				       (struct tls_obstacles){ .reading = rights_probe_obstacle(),
+							       .editing = rights_edit_obstacle() });
 	usleep(time_until(due_ns, clock_now_ns()) / 1000);
 	procs_list(target_cgroup(target), &callers, &processes);
 	target_set_bystanders(target, &processes);

@@ -141,7 +141,8 @@ int trial_check_tls_read(struct trial *trial)
 	int err = trial->observer ? tls_trial_read(&trial->tls, trial->observer) :
 				    fail(-ENOEXEC, "it takes the programs, which do not load");
 
-	return problem_keep(&trial->reading_problem, err);
+	return problem_keep(&trial->reading_problem, err) ?:
+		       problem_keep(&trial->returning_problem, tls_trial_return(trial->tls));
 }
 
 int trial_check_tls_announce(struct trial *trial)
@@ -157,5 +158,6 @@ struct tls_obstacles trial_tls_obstacles(const struct trial *trial)
 	return (struct tls_obstacles){
 		*trial->reading_problem.text ? trial->reading_problem.text : NULL,
 		*trial->editing_problem.text ? trial->editing_problem.text : NULL,
+		*trial->returning_problem.text ? trial->returning_problem.text : NULL,
 	};
 }

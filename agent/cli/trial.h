@@ -19,8 +19,9 @@ struct trial {
 	struct gate *gate;
 	struct string obstacle; /* why nothing can be tried on the dummy; empty if it can */
 	struct tls_trial *tls;
-	struct string reading_problem; /* these two are empty unless their check has failed */
+	struct string reading_problem; /* these three are empty unless their check has failed */
 	struct string editing_problem;
+	struct string returning_problem;
 };
 
 /* It has the conditions of dummy_start(). */

@@ -38,6 +38,14 @@ int tls_trial_read(struct tls_trial **made, struct observer *observer)
 	return err && obstacle ? fail(err, "%s", obstacle) : err;
 }
 
+int tls_trial_return(struct tls_trial *trial)
+{
+	if (probe_kit_safety(&trial->kit) != URETPROBE_FILTERED)
+		return 0;
+	return fail(-EPERM, "only Go is read, as this kernel lets a seccomp filter kill a process "
+			    "that has a return probe");
+}
+
 int tls_trial_load_editor(struct tls_trial *trial)
 {
 	int err = probe_kit_load_editor(&trial->kit);

@@ -9,6 +9,9 @@ struct tls_trial;
 /* Loads the programs that read, and sees a probe fire. Free the trial even if this fails. */
 int tls_trial_read(struct tls_trial **made, struct observer *observer);
 
+/* After that has passed, fails if a return probe could get a process killed. */
+int tls_trial_return(struct tls_trial *trial);
+
 /* Loads the program that edits, and never attaches it. */
 int tls_trial_load_editor(struct tls_trial *trial);
 

@@ -5,6 +5,7 @@
 
 #include "base/auto.h"
 #include "base/duration.h"
+#include "sys/image.h"
 
 #define PATIENCE_NS SECOND_NS
 
@@ -75,17 +76,42 @@ static struct tls_entry entry_of(const struct tls_file *file, const struct tls_f
 	if (cipher && text_starts_with(cipher->version, version))
 		version = cipher->version;
 	snprintf(entry.version, sizeof(entry.version), "%s", version);
+	entry.needs_return_probes = library->kind != TLS_KIND_GO;
 	entry.can_read = !library->unreadable;
 	entry.can_announce = !reason;
 	entry.reason = string_format("%s", reason ?: "");
 	return entry;
 }
 
-void tls_inventory_add(struct tls_inventory *inventory, const struct tls_files *files)
+static void entry_forbid_reading(struct tls_entry *entry, const char *reason)
+{
+	if (!entry->can_read || !reason)
+		return;
+	entry->can_read = entry->can_announce = false;
+	entry->reason = string_format("%s", reason);
+}
+
+static const char *return_probe_obstacle(const struct tls_files *files, bool has_shadow_stack)
 {
 	vector_each(file, files)
+		if ((*file)->library.kind == TLS_KIND_GO)
+			return "it is in a Go program, which a return probe would kill";
+	return has_shadow_stack ? "its process has a shadow stack, which a return probe may upset" :
+				  NULL;
+}
+
+void tls_inventory_add(struct tls_inventory *inventory, const struct tls_files *files,
+		       bool has_shadow_stack)
+{
+	vector_each(file, files) {
+		struct tls_entry entry = entry_of(*file, files);
+
+		if (entry.needs_return_probes)
+			entry_forbid_reading(&entry,
+					     return_probe_obstacle(files, has_shadow_stack));
 		if (library_speaks_tls(&(*file)->library))
-			entry_add(inventory, entry_of(*file, files));
+			entry_add(inventory, entry);
+	}
 }
 
 static void gap_add(struct tls_inventory *inventory, struct string reason)
@@ -110,6 +136,7 @@ void tls_inventory_take(struct tls_inventory *inventory, const struct process_li
 
 	vector_each(process, processes) {
 		struct tls_files files = {};
+		struct image image = {};
 		int err;
 
 		if (clock_now_ns() > deadline_ns) {
@@ -118,7 +145,9 @@ void tls_inventory_take(struct tls_inventory *inventory, const struct process_li
 			return;
 		}
 		err = process->spared ? 0 : tls_survey_process(&survey, process->pid, &files);
-		tls_inventory_add(inventory, &files);
+		if (files.count)
+			image_read(&image, process->pid, process->pid);
+		tls_inventory_add(inventory, &files, image.has_shadow_stack);
 		vector_free(&files);
 		if (err && err != -ESRCH)
 			gap_add(inventory, gap_string(err));
@@ -128,12 +157,13 @@ void tls_inventory_take(struct tls_inventory *inventory, const struct process_li
 void tls_inventory_restrict(struct tls_inventory *inventory, struct tls_obstacles obstacles)
 {
 	vector_each(entry, inventory) {
-		if (entry->can_read && obstacles.reading)
-			entry->reason = string_format("%s", obstacles.reading);
-		else if (entry->can_announce && obstacles.editing)
+		entry_forbid_reading(entry, obstacles.reading);
+		if (entry->needs_return_probes)
+			entry_forbid_reading(entry, obstacles.returning);
+		if (entry->can_announce && obstacles.editing) {
+			entry->can_announce = false;
 			entry->reason = string_format("%s", obstacles.editing);
-		entry->can_read &= !obstacles.reading;
-		entry->can_announce &= entry->can_read && !obstacles.editing;
+		}
 	}
 }
 

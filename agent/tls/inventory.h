@@ -10,6 +10,7 @@
 struct tls_obstacles {
 	const char *reading;
 	const char *editing;
+	const char *returning; /* keeps off return probes, which every library but Go's needs */
 };
 
 struct tls_entry {
@@ -17,6 +18,7 @@ struct tls_entry {
 	char version[24]; /* empty if it is not known */
 	char *path; /* untrusted text; NULL if the entry is about processes that were not seen into
 		     */
+	bool needs_return_probes;
 	bool can_read;
 	bool can_announce;
 	struct string reason; /* why it cannot be read, or else why it cannot announce, or empty */
@@ -25,7 +27,8 @@ struct tls_entry {
 struct tls_inventory VECTOR(struct tls_entry);
 
 /* Adds the libraries among the files of one process, unless they are listed already. */
-void tls_inventory_add(struct tls_inventory *inventory, const struct tls_files *files);
+void tls_inventory_add(struct tls_inventory *inventory, const struct tls_files *files,
+		       bool has_shadow_stack);
 
 /* Adds those of each process that is not spared. It attaches nothing, and gives up after 1 s. */
 void tls_inventory_take(struct tls_inventory *inventory, const struct process_list *processes);

@@ -123,7 +123,7 @@ static struct string listing_of(const struct tls_file **items, size_t count,
 	FILE *page = fmemopen(text.text, sizeof(text.text), "w");
 
 	for (int process = 0; process < 2; process++)
-		tls_inventory_add(&inventory, &(struct tls_files){ items, count, count });
+		tls_inventory_add(&inventory, &(struct tls_files){ items, count, count }, false);
 	tls_inventory_restrict(&inventory, obstacles);
 	libraries_write(page, &inventory);
 	fclose(page);
@@ -147,13 +147,32 @@ TEST(libssl_and_libcrypto_are_one_library_which_needs_both_to_announce)
 TEST(the_kernel_limits_what_a_library_allows_and_the_librarys_own_reason_stays)
 {
 	const struct tls_file *files[] = { &libcrypto, &libssl, &jvm };
-	struct string locked = listing_of(files, 3, (struct tls_obstacles){ NULL, "lockdown" });
-	struct string unprobed = listing_of(files, 3, (struct tls_obstacles){ "no uprobes", "x" });
+	struct string locked =
+		listing_of(files, 3, (struct tls_obstacles){ .editing = "lockdown" });
+	struct string unprobed =
+		listing_of(files, 3, (struct tls_obstacles){ "no uprobes", "x", "y" });
 
 	assert_contains(locked.text, "can read it, but not tell its clients to leave: lockdown\n");
 	assert_contains(unprobed.text, "cannot read it: no uprobes\n");
 	assert_contains(unprobed.text, "Java in /opt/\\x1b[2J\\xff/libjvm.so\n"
 				       "              a drain cannot read it: it is bytecode\n");
+}
+
+TEST(only_go_is_read_where_a_return_probe_is_unsafe)
+{
+	static const struct tls_file go = {
+		.path = "/app",
+		.library = { TLS_KIND_GO,
+			     .sites = { { TLS_POINT_GO_WRITE, 0 }, { TLS_POINT_GO_SEAL, 0 } },
+			     .site_count = 2 },
+	};
+	const struct tls_file *files[] = { &libcrypto, &libssl, &go };
+	const struct tls_obstacles filtered = { .returning = "seccomp" };
+
+	assert_contains(listing_of(files, 2, filtered).text, "cannot read it: seccomp\n");
+	assert_contains(listing_of(files + 2, 1, filtered).text, "--tls announce can tell");
+	assert_contains(listing_of(files, 3, (struct tls_obstacles){}).text,
+			"cannot read it: it is in a Go program");
 }
 
 int main(void)
@@ -166,6 +185,7 @@ int main(void)
 		cmocka_unit_test(libssl_and_libcrypto_are_one_library_which_needs_both_to_announce),
 		cmocka_unit_test(
 			the_kernel_limits_what_a_library_allows_and_the_librarys_own_reason_stays),
+		cmocka_unit_test(only_go_is_read_where_a_return_probe_is_unsafe),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
