@@ -61,9 +61,14 @@ void tls_demand_probes(struct target *target)
 
 void tls_take_status(struct target *target)
 {
+	bool was_known = target->tls.status.library;
+
 	if (target->tls.job) {
 		prober_log(target->observer->prober);
 		target->tls.status = prober_job_status(target->tls.job);
+		if (target->tls.status.library && !was_known)
+			log_debug("%s: its TLS library is %s", target->group.name,
+				  target->tls.status.library);
 		config_update(target, target->config.tls_since_ns);
 	}
 	target->seen.tls = target->tls.status;

@@ -6,12 +6,12 @@ import ssl
 import pytest
 
 from harness import services, tls_clients, tls_servers
-from harness.agent import BUILD, Agent, drain, open_ended_drain, status
+from harness.agent import BUILD, Agent, open_ended_drain, status
 from harness.clients import LOCAL, Client
 from harness.patience import until
 from harness.services import endpoint
 from harness.tls_clients import HTTP1, HTTP2
-from harness.tls_probes import probing_drain
+from harness.tls_probes import DEBUG, probing_drain
 
 NOBODY = 65534
 
@@ -40,7 +40,7 @@ def test_librarys_path_is_escaped_and_status_loads_no_probe(box):
     shutil.copy(BUILD / "tests/apps/server-stripped", program)
     tls_servers.write_certificate(box)
     tls_servers.await_server(box.spawn([program, endpoint(LOCAL), "tls"]))
-    shown = Agent(box, "status", "--cgroup", box.target.path, env={"EBBTIDE_DEBUG": "1"}).exits(0)
+    shown = Agent(box, "status", "--cgroup", box.target.path, env=DEBUG).exits(0)
     assert "Go crypto/tls" in shown.stdout and "/web\\x1b[2J\\xff\n" in shown.stdout
     assert "tls_bpf" not in shown.stderr
     assert status(box)["tls"][0]["path"].endswith("/web\x1b[2J\\xff")
@@ -69,7 +69,7 @@ def test_java_is_named_by_status_and_by_the_doubt_about_its_silent_connection(bo
     box.enter_context(Client().socket).sendall(b"GET / HTTP/1.1\r\n")
     library, = status(box)["tls"]
     assert (library["library"], library["can_read"]) == ("Java", False)
-    report = drain(box, "wait", "--timeout", "1s").exits(4).json
+    report = open_ended_drain(box, env=DEBUG).says("its TLS library is Java").is_held_by("request").interrupt().json
     doubt, = report["doubts"]
     assert (report["tls_library"], report["tls_unread"]) == ("Java", f"Java cannot be read: {library['reason']}")
     assert doubt["reason"] == f"it has been silent since the attach, and {report['tls_unread']}"
