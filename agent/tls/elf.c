@@ -39,6 +39,7 @@ static bool segments_read(struct elf *elf)
 
 static bool section_read(struct elf *elf, unsigned int index, Elf64_Shdr *section)
 {
+	*section = (Elf64_Shdr){};
 	if (index >= elf->header.e_shnum || elf->header.e_shentsize != sizeof(*section))
 		return reader_reject(&elf->reader);
 	return reader_copy(&elf->reader, elf->header.e_shoff + index * sizeof(*section), section,

@@ -57,7 +57,7 @@ static void string_match(struct matches *matches, struct reader *reader, const u
 	for (enum symbol_name name = 0; name < SYMBOL_NAMES; name++) {
 		size_t before = bytes - names[name].bytes;
 
-		if (bytes < names[name].bytes || string[before] != names[name].text[0] ||
+		if (bytes < names[name].bytes || string[before] != (uint8_t)names[name].text[0] ||
 		    memcmp(string + before, names[name].text, names[name].bytes) != 0)
 			continue;
 		if (matches->count == MATCHES_MAX)
