@@ -198,7 +198,8 @@ test-arm64:
 
 arm64-programs:
 	@deploy/install-deps.sh build test-arm64
-	@$(MAKE) -s -j$$(nproc) $(call make_for,arm64) all $(call build_dir,arm64)/tests/e2e/programs/sample
+	@$(MAKE) -s -j$$(nproc) $(call make_for,arm64) all \
+		$(addprefix $(call build_dir,arm64)/tests/,e2e/programs/sample apps/server apps/server-stripped)
 
 CONFORMANCE_JOBS ?= 10
 

@@ -16,7 +16,7 @@ declare -A sets=(
 	[cross-amd64]='gcc-x86-64-linux-gnu'
 	[cross-arm64]='gcc-aarch64-linux-gnu'
 	[emulator]='qemu-user'
-	[test-arm64]='qemu-system-arm cpio kmod xz-utils python3 python3-pytest'
+	[test-arm64]='qemu-system-arm cpio kmod xz-utils python3 python3-pytest golang-go'
 	[demo]='python3 nginx'
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount golang-go default-jdk-headless skopeo

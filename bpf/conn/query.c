@@ -40,7 +40,9 @@ __noinline int parser_pending(const struct parser *parser, __u32 client_seq, __u
 		pending->unverified = parser->lost_framing;
 		return false;
 	}
-	pending->responding |= parser->inner.has_unsent_work && !pending->streaming;
+	/* The bytes that the library has yet to send may belong to a request that is counted. */
+	pending->responding |=
+		parser->inner.has_unsent_work && !pending->streaming && !pending->requests;
 	if (!parser_is_behind(parser, client_seq, server_seq))
 		return true;
 	parser_describe(parser, &summary);

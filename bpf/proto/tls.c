@@ -100,11 +100,12 @@ static bool is_ticket(struct tls *tls, const struct chunk *chunk, __u16 length)
 	bool asked_again = tls->doubted_requests && tls->doubted_requests != tls->requests;
 
 	tls->doubted_requests = 0;
-	if (tls->is_1_2 || tls->tickets == TICKETS_MAX)
+	if (tls->tickets == TICKETS_MAX)
 		return false;
+	/* A greeting, such as HTTP/2's settings, answers nothing either. */
 	if (!is_asked)
 		return true;
-	if (asked_again || !is_timely)
+	if (tls->is_1_2 || asked_again || !is_timely)
 		return false;
 	if (is_twin && chunk->now_ns - tls->last_ns <= TICKET_DELAY_USUAL_NS)
 		return true;

@@ -1,6 +1,7 @@
 """Clients in TLS: one for HTTP/1.1, one for HTTP/2, and a load of Go's net/http."""
 import collections
 import json
+import socket
 import ssl
 import struct
 import subprocess
@@ -16,13 +17,16 @@ HTTP1, HTTP2 = "http/1.1", "h2"
 TLS12, TLS13 = ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3
 
 
-def connect_tls(protocol=HTTP1, address=LOCAL, version=TLS13, **how):
+def connect_tls(protocol=HTTP1, address=LOCAL, version=TLS13, corked=False, **how):
     """A byte that is not part of a sound record makes the next read raise ssl.SSLError."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     context.minimum_version = context.maximum_version = version
     context.set_alpn_protocols([protocol])
-    secured = context.wrap_socket(connect(address, **how))
+    plain = connect(address, **how)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    secured = context.wrap_socket(plain)
     assert (secured.selected_alpn_protocol() or HTTP1) == protocol
     return secured
 
@@ -63,12 +67,16 @@ class Http2Client:
     """One connection. It reads only while it is asked for a body, and does not decode response headers."""
     INITIAL_WINDOW_SIZE, WINDOW = 4, 2**30
 
-    def __init__(self, address=LOCAL, **how):
-        self.socket = connect_tls(HTTP2, address, **how)
+    def __init__(self, address=LOCAL, at_once=(), **how):
+        """Requests for the paths `at_once` leave in one packet with the end of the handshake."""
+        self.socket = connect_tls(HTTP2, address, corked=bool(at_once), **how)
         self.streams, self.goaways, self._has_settings = {}, [], False
         settings = struct.pack("!HI", self.INITIAL_WINDOW_SIZE, self.WINDOW)
         self.socket.sendall(http2.PREFACE + http2.frame(http2.SETTINGS, payload=settings) +
                             http2.frame(http2.WINDOW_UPDATE, payload=struct.pack("!I", self.WINDOW)))
+        for path in at_once:
+            self.send(path)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, False)
         while not self._has_settings:
             assert self.receive_frame(), "the server sent no SETTINGS"
 
@@ -146,6 +154,7 @@ class Load:
     """
     Keep-alive clients that post unique ids to /work and check the echo, which has up to `size` more bytes. Each has
     a connection of its own, and goes on until a new connection is refused or a request fails.
+    Node 20's HTTPS server fails some uploads of over 16 KB all by itself, with HPE_PAUSED.
     """
 
     def __init__(self, box, protocol, count=32, work_ms=100, size=0, address=LOCAL, version=TLS13, seed=0):

@@ -42,6 +42,11 @@ static const struct flight openings[][7] = {
 	{ HELLO, { SERVICE, { { HANDSHAKE, 90 }, { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 } }, "idle" },
 	  { CLIENT, { { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 } }, "idle" },
 	  { CLIENT, { { DATA, 69 } }, "1 open" }, ANSWERED },
+	/* TLS 1.2, where the service greets its client. */
+	{ HELLO, { SERVICE, { { HANDSHAKE, 90 } }, "idle" },
+	  { CLIENT, { { HANDSHAKE, 37 }, { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 } }, "idle" },
+	  { SERVICE, { { CHANGE_CIPHER, 1 }, { HANDSHAKE, 40 }, { DATA, 64 } }, "idle" },
+	  { CLIENT, { { DATA, 100 } }, "1 open" }, ANSWERED },
 	/* Early data. */
 	{ { CLIENT, { { HANDSHAKE, 512 }, { DATA, 100 } }, "unknown" } },
 };

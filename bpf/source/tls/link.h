@@ -54,13 +54,18 @@ static __always_inline bool socket_is_taken(const struct tls_socket *socket,
 	return socket->session.process == key->process && socket->session.object != key->object;
 }
 
+static __always_inline bool socket_is_opening(const struct tls_socket *socket)
+{
+	return socket->client_turns && socket->client_turns <= OPENING_TURNS_MAX;
+}
+
 /* Forgets the plaintext so far. The tracker wipes the parser when the next chunk comes. */
 static __always_inline void session_restart(struct tls_session *session, bool is_from_start)
 {
 	session->read_bytes = session->written_bytes = session->offered_bytes = !is_from_start;
 	session->overhead_bytes = session->counted_replies = 0;
 	session->sent_activity = ACTIVITY_NONE;
-	session->is_busy = false;
+	session->is_busy = session->awaits_socket = session->greeting_may_count = false;
 	session->pulse = (struct pulse){};
 	session->parser.depth = 0;
 }
@@ -85,12 +90,13 @@ static __always_inline void session_link(struct tls_session *session, const stru
 	session->sk = sk;
 	session->target = socket->target;
 	session->is_server = socket->is_server;
+	session->awaits_socket = false;
 	socket->session = *key;
 	asm volatile("" ::: "memory");
 	session->cookie = sock_cookie(sk);
 }
 
-/* Links the session of the thread's read. False if its socket is not known. */
+/* Links the session of the thread's read. False if the read is not to be parsed. */
 static __always_inline bool link_read(struct tls_thread *thread)
 {
 	struct tls_session *session = tls_session_find(&thread->read.key);
@@ -105,6 +111,8 @@ static __always_inline bool link_read(struct tls_thread *thread)
 	socket = tls_socket_find(thread->received.cookie);
 	if (!socket || sock_has_upper_layer(thread->received.sk) ||
 	    (!thread->received.is_in_read && socket_is_taken(socket, &thread->read.key))) {
+		if (session && session->awaits_socket)
+			return true;
 		if (session && !is_linked)
 			tls_session_delete(&thread->read.key);
 		return is_linked;
@@ -114,10 +122,12 @@ static __always_inline bool link_read(struct tls_thread *thread)
 		return false;
 
 	tp = (struct tcp_sock *)thread->received.sk;
-	is_opening = socket->client_turns && socket->client_turns <= OPENING_TURNS_MAX;
-	session_restart(session, is_opening);
-	session->client_spoke_last =
-		socket->client_spoke_last && !(is_opening && socket->is_server);
+	is_opening = socket_is_opening(socket);
+	if (!session->awaits_socket) {
+		session_restart(session, is_opening);
+		session->client_spoke_last =
+			socket->client_spoke_last && !(is_opening && socket->is_server);
+	}
 	session->due_seq = BPF_CORE_READ(tp, write_seq);
 	session_link(session, &thread->read.key, socket, thread->received.sk);
 	return true;
@@ -132,7 +142,7 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 {
 	struct tls_session *session = tls_session_find(&thread->write.key);
 	struct tcp_sock *tp = (struct tcp_sock *)sk;
-	bool is_doubtful = thread->has_skipped_send;
+	bool is_doubtful = thread->has_skipped_send, is_guess;
 	__u64 unsent_bytes;
 
 	if (session && session->cookie != sock_cookie(sk) && !is_in_write &&
@@ -146,12 +156,16 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 		return;
 	}
 
-	unsent_bytes = session->cookie ? thread->write.bytes : session->offered_bytes - 1;
-	if (session->cookie || !socket->is_server || !socket->client_spoke_last)
+	is_guess = !session->cookie && !session->awaits_socket;
+	unsent_bytes = is_guess ? session->offered_bytes - 1 : thread->write.bytes;
+	if (session->cookie || !socket->is_server || (is_guess && !socket->client_spoke_last))
 		session->parser.depth = 0;
-	/* The packet program has counted this reply already, by who spoke last. */
-	session->counted_replies = session->parser.replies;
+	/* The packet program has counted a guessed reply already, by who spoke last. */
+	session->counted_replies = session->awaits_socket ? 0 : session->parser.replies;
 	session->client_spoke_last = !socket->is_server;
+	session->greeting_may_count =
+		session->awaits_socket ||
+		(socket_is_opening(socket) && !session->is_busy && !session->parser.replies);
 	session->read_seq = BPF_CORE_READ(tp, copied_seq);
 	session->due_seq = BPF_CORE_READ(tp, snd_nxt) + unsent_bytes;
 	session_link(session, &thread->write.key, socket, sk);

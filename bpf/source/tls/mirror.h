@@ -24,15 +24,19 @@ static __always_inline struct tls_session *socket_session(const struct parser *p
 	return session;
 }
 
-/* Bytes that the library has yet to hand over may be a request, which an idle parser would hide. */
+/*
+ * Bytes that the library has yet to hand over may be a request, which an idle parser would hide.
+ * They do not change what the service's own bytes mean, which is all that a send asks.
+ */
 static __always_inline bool session_is_in_step(const struct tls_session *session, __u32 rcv_nxt,
-					       __u32 write_seq)
+					       __u32 write_seq, bool is_send)
 {
 	const struct parser *inner = &session->parser;
 
 	return inner->depth && (protocol_has_parser(inner->protocol) || inner->lost_framing) &&
 	       tls_session_explains(session, write_seq) &&
-	       (session->is_busy || seq_distance(session->read_seq, rcv_nxt) <= GOODBYE_BYTES_MAX);
+	       (is_send || session->is_busy ||
+		seq_distance(session->read_seq, rcv_nxt) <= GOODBYE_BYTES_MAX);
 }
 
 static __always_inline void mirror_drop(struct parser *parser)
@@ -63,18 +67,24 @@ static __always_inline void conn_take_history(struct conn *conn, const struct tl
 }
 
 /* For an inbound connection whose parser has a tls_cookie. True if its plaintext is known. */
-__noinline int tls_mirror(struct conn *conn, struct parser *parser, __u32 rcv_nxt, __u32 write_seq)
+__noinline int tls_mirror(struct conn *conn, struct parser *parser, __u32 rcv_nxt, __u32 write_seq,
+			  bool is_send)
 {
 	const struct target_config *config = conn ? target_config(conn->target) : NULL;
 	struct tls_session *session = config && parser ? socket_session(parser, config) : NULL;
 
-	if (!session || !session_is_in_step(session, rcv_nxt, write_seq)) {
+	if (!session || !session_is_in_step(session, rcv_nxt, write_seq, is_send)) {
 		if (parser && parser->depth)
 			mirror_drop(parser);
 		return false;
 	}
 	if (parser->depth && parser->close.crossed)
 		session->parser.close.crossed = true;
+	/* A greeting that has been counted stands for the first reply. */
+	if (session->greeting_may_count && session->parser.replies) {
+		session->counted_replies = conn->replied;
+		session->greeting_may_count = false;
+	}
 	/* These come first, as they keep everybody from taking the inner offsets for TCP's. */
 	parser->inner.has_been_read = true;
 	parser->depth = 1;
@@ -91,12 +101,12 @@ __noinline int tls_mirror(struct conn *conn, struct parser *parser, __u32 rcv_nx
 	return true;
 }
 
-static __always_inline bool conn_mirror(struct conn *conn, struct tcp_sock *tp)
+static __always_inline bool conn_mirror(struct conn *conn, struct tcp_sock *tp, bool is_send)
 {
 	struct parser *parser = parser_find(tp);
 
 	return parser && parser->tls_cookie &&
 	       tls_mirror(conn, parser,
 			  tp->rcv_nxt - tcp_got_fin(((struct sock_common *)tp)->skc_state),
-			  tp->write_seq);
+			  tp->write_seq, is_send);
 }

@@ -6,10 +6,12 @@
 #include "conn/pulse.h"
 #include "conn/sizes.h"
 #include "lib/cgroup_target.h"
+#include "lib/word.h"
 #include "source/clock.h"
 #include "source/tls/link.h"
 
 #define CHUNK_BYTES_MAX (1 << 30)
+#define PREFACE_HEAD "PRI * HTTP/2"
 
 /* Plaintext has no gaps and is never sent twice, so each direction is always where TCP would be. */
 static __always_inline void chunk_place_plaintext(struct chunk *chunk,
@@ -76,9 +78,10 @@ __noinline int plaintext_feed(source_t *source, struct tls_session *session, __u
 	if (!session->parser.depth)
 		session->counted_replies = 0;
 	session->client_spoke_last = chunk.from_client;
-	*(is_read ? &session->read_bytes : &session->offered_bytes) += bytes;
 
 	activity = parser_feed(source, &session->parser, &chunk);
+	/* Any sooner, and a write in another thread would take a read's bytes for a gap. */
+	*(is_read ? &session->read_bytes : &session->offered_bytes) += bytes;
 	session_note_pending(session);
 	if (!session->is_server) {
 		session_publish(&session->parser, session->cookie);
@@ -92,15 +95,57 @@ __noinline int plaintext_feed(source_t *source, struct tls_session *session, __u
 	return activity;
 }
 
-__noinline int read_prepare(struct tls_thread *thread)
+/* Begins a server's session whose socket is not known. NULL if there is no room for it. */
+static __always_inline struct tls_session *session_begin_unlinked(const struct tls_key *key,
+								  bool is_from_start)
 {
-	return thread && link_read(thread);
+	struct tls_session *session = session_get(key);
+
+	if (!session)
+		return NULL;
+	session->cookie = 0;
+	session->target = task_target(bpf_get_current_task_btf());
+	session->is_server = true;
+	session->client_spoke_last = !is_from_start;
+	session_restart(session, is_from_start);
+	session->awaits_socket = is_from_start;
+	return session;
+}
+
+static __always_inline bool read_is_preface(const struct tls_thread *thread, __u64 bytes)
+{
+	__u8 head[sizeof(PREFACE_HEAD) - 1];
+
+	return bytes >= sizeof(head) &&
+	       !bpf_probe_read_user(head, sizeof(head), (void *)thread->read.buffer) &&
+	       BEGINS(head, PREFACE_HEAD);
+}
+
+/* Finds or makes the session for a read. False if there can be none. */
+__noinline int read_prepare(struct tls_thread *thread, __u64 bytes)
+{
+	struct tls_session *session;
+
+	if (!thread)
+		return false;
+	/*
+	 * Go's handshake may receive the client's first requests too, and other goroutines read
+	 * them with no receive. A server answers the preface at once, which will tell the socket.
+	 */
+	if (!link_read(thread))
+		return read_is_preface(thread, bytes) &&
+		       session_begin_unlinked(&thread->read.key, true);
+	/* A server may send its settings before it reads the preface. They were no reply. */
+	session = tls_session_find(&thread->read.key);
+	if (session && session->read_bytes == 1 && read_is_preface(thread, bytes))
+		session->parser.depth = session->client_spoke_last = 0;
+	return true;
 }
 
 static __always_inline void plaintext_read(source_t *source, struct tls_thread *thread, __u64 bytes)
 {
 	struct tls_session *session =
-		read_prepare(thread) ? tls_session_find(&thread->read.key) : NULL;
+		read_prepare(thread, bytes) ? tls_session_find(&thread->read.key) : NULL;
 	struct tcp_sock *tp;
 	__u32 seq, overhead;
 
@@ -154,12 +199,10 @@ __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *ke
 		tp = (struct tcp_sock *)session->sk;
 		if (!tls_session_explains(session, BPF_CORE_READ(tp, write_seq)))
 			session_restart(session, false);
-	} else if (session->cookie || !goes_on || !session->offered_bytes) {
+	} else if (!session->awaits_socket &&
+		   (session->cookie || !goes_on || !session->offered_bytes)) {
 		/* Its buffer will be gone when the socket is known, so it is parsed on a guess. */
-		session->cookie = 0;
-		session->target = task_target(bpf_get_current_task_btf());
-		session->is_server = session->client_spoke_last = true;
-		session_restart(session, false);
+		session_begin_unlinked(&thread->write.key, false);
 	}
 	return true;
 }

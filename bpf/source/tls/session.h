@@ -39,6 +39,8 @@ struct tls_session {
 	bool is_server;
 	bool client_spoke_last;
 	bool is_busy; /* the parser has something pending */
+	bool awaits_socket; /* it has been parsed from HTTP/2's preface on, and is not linked yet */
+	bool greeting_may_count; /* the packet program may have taken its first write for a reply */
 	__u8 sent_activity; /* the enum activity of the bytes that the socket is sending */
 	__u32 counted_replies; /* how many of parser.replies the packet program has counted */
 	__u64 worked_ns; /* when the client last sent work */

@@ -51,7 +51,9 @@ static __always_inline void socket_note_turn(struct tls_socket *socket, const st
 		return;
 	if (head->type == TLS_HANDSHAKE && head->message == CLIENT_HELLO && !socket->client_turns)
 		socket->client_turns = 1;
-	else if (socket->client_turns && socket->client_turns < TURNS_MAX)
+	/* A turn that is yet to be read is still where the library's next plaintext begins. */
+	else if (socket->client_turns && socket->client_turns < TURNS_MAX &&
+		 (!chunk->is_incoming || tp->copied_seq == tp->rcv_nxt))
 		socket->client_turns += !client_spoke_last;
 }
 
@@ -91,7 +93,7 @@ __noinline int tls_follow(struct __sk_buff *skb, struct conn *conn, struct chunk
 	if (!tp || !sk || !chunk)
 		return 0;
 	if (conn)
-		conn_mirror(conn, tp);
+		conn_mirror(conn, tp, !chunk->is_incoming && !chunk->closes);
 	blank.target = conn ? conn->target : sock_target(sk);
 	config = target_config(blank.target);
 	if (!config || !chunk->bytes)
@@ -116,7 +118,7 @@ __noinline int tls_follow(struct __sk_buff *skb, struct conn *conn, struct chunk
 	socket_note_turn(socket, tp, chunk, &head,
 			 conn ? tp->bytes_received > conn->answered_bytes :
 				parser->client_has_turn);
-	if (!chunk->is_incoming)
+	if (!chunk->is_incoming && seq_distance(tp->snd_nxt, chunk->seq + chunk->bytes) > 0)
 		replies_take(parser, config);
 	return 0;
 }
