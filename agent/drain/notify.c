@@ -47,15 +47,29 @@ void notify_warn_of_unannounced(struct drain *drain)
 		[UNANNOUNCED_DOUBTED] = "it is not yet certain where their responses begin",
 		[UNANNOUNCED_STAYS] = "they take no notice",
 		[UNANNOUNCED_NO_WAY] = "their protocol has no way to say it",
+		[UNANNOUNCED_IN_TLS] =
+			"their protocol is encrypted, and --tls announce is not in force",
+		[UNANNOUNCED_NO_COPY] =
+			"the TLS library makes no copy of their responses that can be edited, "
+			"as with Go's CBC ciphers",
+		[UNANNOUNCED_CIPHER] = "their TLS cipher is not an AEAD, as CBC ciphers are not",
+		[UNANNOUNCED_FAULT] = "the TLS library's buffer could not be written",
+		[UNANNOUNCED_TORN] = "an edit inside TLS could be neither finished nor undone",
 	};
-	const struct counts *counts = &drain->report.seen.counts;
+	const struct snapshot *seen = &drain->report.seen;
+	const struct counts *counts = &seen->counts;
+	const char *reason;
 
-	if (counts->unannounced && counts->unannounced_reason < UNANNOUNCED_REASONS)
-		drain_warn(drain, WARNING_UNANNOUNCED,
-			   string_format("clients of port %u could not be told to leave: %s",
-					 counts->unannounced_port,
-					 reasons[counts->unannounced_reason])
-				   .text);
+	if (!counts->unannounced || counts->unannounced_reason >= UNANNOUNCED_REASONS)
+		return;
+	reason = reasons[counts->unannounced_reason];
+	/* The kernel knows only that no probe saw a copy. There may have been no such probe. */
+	if (counts->unannounced_reason == UNANNOUNCED_NO_COPY && seen->tls.uneditable)
+		reason = seen->tls.uneditable;
+	drain_warn(drain, WARNING_UNANNOUNCED,
+		   string_format("clients of port %u could not be told to leave: %s",
+				 counts->unannounced_port, reason)
+			   .text);
 }
 
 void notify_clients_step(struct drain *drain)
@@ -72,7 +86,8 @@ void notify_clients_step(struct drain *drain)
 	/* Following the hint, --protocol request-reply, would cut a transaction or a transfer. */
 	if (report->seen.may_not_take_turns)
 		report->no_pause_port = 0;
-	if (drain->notifying.found_no_pause ||
+	/* The probes may be about to read these clients, and to tell them. */
+	if (drain->notifying.found_no_pause || report->seen.tls.state == TLS_STATE_ATTACHING ||
 	    !clients_keep_asking(&report->seen, &drain->judge, drain->began_ns))
 		return;
 

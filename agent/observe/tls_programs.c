@@ -9,6 +9,7 @@
 #include "observe/objects.h"
 #include "observe/parsers.h"
 
+#include "gate_tls.skel.h"
 #include "tls.skel.h"
 #include "tracker.skel.h"
 
@@ -17,6 +18,7 @@
 
 struct tls_programs {
 	struct tls_bpf *bpf;
+	struct gate_tls_bpf *editor; /* NULL until somebody asks for --tls announce */
 	struct parser_source source;
 };
 
@@ -53,14 +55,26 @@ int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *
 
 int tls_programs_load_editor(struct tls_programs *programs)
 {
-	(void)programs;
-	return -EOPNOTSUPP;
+	struct gate_tls_bpf *editor = gate_tls_bpf__open();
+	int err;
+
+	if (!editor)
+		return -errno;
+	bpf_program__set_expected_attach_type(editor->progs.edit, programs->source.attach_type);
+	err = object_share_maps(editor->obj, programs->bpf->obj) ?: gate_tls_bpf__load(editor);
+	if (err)
+		gate_tls_bpf__destroy(editor);
+	else
+		programs->editor = editor;
+	return err;
 }
 
 void tls_programs_free(struct tls_programs **freed)
 {
-	if (*freed)
+	if (*freed) {
+		gate_tls_bpf__destroy((*freed)->editor);
 		tls_bpf__destroy((*freed)->bpf);
+	}
 	free(*freed);
 	*freed = NULL;
 }
@@ -91,5 +105,7 @@ int tls_programs_trace(struct tls_programs *programs, bool on)
 
 int tls_programs_fd(const struct tls_programs *programs, enum tls_point point)
 {
-	return tls_point_edits(point) ? -ENOENT : bpf_program__fd(programs->bpf->progs.probe);
+	if (!tls_point_edits(point))
+		return bpf_program__fd(programs->bpf->progs.probe);
+	return programs->editor ? bpf_program__fd(programs->editor->progs.edit) : -ENOENT;
 }

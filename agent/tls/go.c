@@ -20,6 +20,7 @@ struct wanted {
 	uint64_t read;
 	uint64_t write;
 	uint64_t seal;
+	uint64_t seal_gcm; /* for AES-GCM in TLS 1.2 */
 };
 
 /* With no section headers, the build information is at the start of a writable segment. */
@@ -56,7 +57,7 @@ static void version_read(struct tls_library *library, struct elf *elf, uint64_t 
 static struct wanted functions_find(struct tls_library *library, const struct go_table *table,
 				    struct elf *elf)
 {
-	struct wanted wanted = { NO_FUNCTION, NO_FUNCTION, NO_FUNCTION };
+	struct wanted wanted = { NO_FUNCTION, NO_FUNCTION, NO_FUNCTION, NO_FUNCTION };
 
 	for (uint64_t i = 0; i < table->function_count && !elf->reader.error; i++) {
 		uint64_t *index = NULL;
@@ -73,6 +74,8 @@ static struct wanted functions_find(struct tls_library *library, const struct go
 			index = &wanted.write;
 		else if (!strcmp(name, "crypto/tls.(*xorNonceAEAD).Seal"))
 			index = &wanted.seal;
+		else if (!strcmp(name, "crypto/tls.(*prefixNonceAEAD).Seal"))
+			index = &wanted.seal_gcm;
 		/* A client links the server's methods too, but not this. A vendor path may come
 		 * first. */
 		else if (text_ends_with(name, "google.golang.org/grpc.NewServer"))
@@ -152,6 +155,8 @@ static void sites_add(struct tls_library *library, const struct go_table *table,
 	else if (!go_function_read(table, elf, wanted->seal, function) ||
 		 !entry_add(library, arch, function, TLS_POINT_GO_SEAL))
 		library->uneditable = "the function that encrypts its records was not found";
+	else if (go_function_read(table, elf, wanted->seal_gcm, function))
+		entry_add(library, arch, function, TLS_POINT_GO_SEAL);
 }
 
 /* Arguments are passed in registers from Go 1.17 on amd64, and from 1.18 on arm64. */

@@ -1,44 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* HTTP/2 in clear text: which streams are open, and where a frame ends. Headers are not decoded. */
 #include "conn/protocol.h"
-#include "lib/word.h"
+#include "proto/http2/frame.h"
 
 #define HTTP2_PREFACE "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 #define HTTP2_PREFACE_BYTES (sizeof(HTTP2_PREFACE) - 1)
 #define HTTP2_PREFACE_LINE_BYTES (sizeof("PRI * HTTP/2.0\r\n") - 1)
-#define HTTP2_HEADER_BYTES 9
 #define HTTP2_STREAM_SLOTS 128
 #define EVENT_STREAM_SLOTS 8
 #define EVENT_BYTES_MAX 4096
-
-#define FLAG_END_STREAM 0x01
-#define FLAG_ACK 0x01
-#define FLAG_END_HEADERS 0x04
-#define FLAGS_DEFINED 0x2d
-
-#define STREAM_RESERVED_BIT 0x80000000
-#define PING_BYTES 8
-#define USUAL_LENGTH_MAX 16384
-
-enum frame_type {
-	FRAME_DATA,
-	FRAME_HEADERS,
-	FRAME_PRIORITY,
-	FRAME_RST_STREAM,
-	FRAME_SETTINGS,
-	FRAME_PUSH_PROMISE,
-	FRAME_PING,
-	FRAME_GOAWAY,
-	FRAME_WINDOW_UPDATE,
-	FRAME_CONTINUATION,
-};
-
-struct frame {
-	__u32 length;
-	__u32 stream;
-	__u8 type;
-	__u8 flags;
-};
 
 struct frame_reader {
 	struct frame frame;
@@ -266,6 +236,31 @@ static void ping_end(struct http2 *http, struct frame_reader *reader,
 	reader->bytes = 0;
 }
 
+/*
+ * True if the framing is proven, and the client has had no GOAWAY. A connection that the parser
+ * joined midway must still be taking new streams: after a GOAWAY that we missed, ours would be an
+ * error.
+ */
+static __always_inline bool may_be_told(const struct parser *parser)
+{
+	const struct http2 *http = state_of(parser);
+
+	return http->proven && (http->is_whole || http->confirmed) && http->server_has_begun &&
+	       !parser->has_said_goodbye;
+}
+
+/* Inside TLS, gate/tls/goaway.h looks for room from the first frame that it has yet to see. */
+static __always_inline void goaway_plan(struct parser *parser, const struct chunk *chunk)
+{
+	struct announcement *close = &parser->close;
+
+	if (!may_be_told(parser) || close->frame_offset >= (chunk_written(chunk, chunk->seq) ?: 1))
+		return;
+	close->frame_offset =
+		chunk_written(chunk, parser->server.next_seq + 1 - HTTP2_HEADER_BYTES);
+	close->unannounced = UNANNOUNCED_NO_COPY;
+}
+
 static enum protocol preface_read(struct http2 *http, __u8 byte)
 {
 	static const char preface[] = HTTP2_PREFACE;
@@ -284,6 +279,7 @@ static enum protocol parse(struct parser *parser, const struct chunk *chunk,
 	struct http2 *http = state_of(parser);
 	struct frame_reader *reader = chunk->from_client ? &http->client : &http->server;
 	struct flow *flow = parser_flow(parser, chunk->from_client);
+	enum protocol next;
 	__u8 at;
 
 	(void)rules;
@@ -308,20 +304,18 @@ static enum protocol parse(struct parser *parser, const struct chunk *chunk,
 
 	if (at == HTTP2_HEADER_BYTES + PING_BYTES - 1)
 		ping_end(http, reader, chunk->from_client ? &http->server : &http->client);
-	if (at == HTTP2_HEADER_BYTES - 1)
-		return header_end(parser, reader, flow);
-	return PROTOCOL_HTTP2;
+	if (at != HTTP2_HEADER_BYTES - 1)
+		return PROTOCOL_HTTP2;
+	next = header_end(parser, reader, flow);
+	if (chunk->depth && chunk->announces && !chunk->from_client)
+		goaway_plan(parser, chunk);
+	return next;
 }
 
 /* The client's preface begins like a request, so HTTP/1 detects it and hands over. */
 static __u32 detect(const struct peek *peek)
 {
-	struct frame frame = {
-		.length = big_endian(peek->head, 3),
-		.type = peek->head[3],
-		.flags = peek->head[4],
-		.stream = big_endian(peek->head + 5, 4),
-	};
+	struct frame frame = frame_from(peek->head);
 
 	if (peek->bytes < HTTP2_HEADER_BYTES || !frame_is_valid(&frame, true))
 		return 0;
@@ -332,6 +326,7 @@ static void begin(struct parser *parser, const struct chunk *chunk, enum protoco
 {
 	struct http2 *http = state_of(parser);
 
+	parser->close.frame_offset = 0;
 	if (!predecessor) {
 		parser->had_request |= chunk->client_spoke_last;
 		/* Detection is at the very start only if the server's settings come first. */
@@ -388,17 +383,12 @@ static __always_inline bool pending(const struct parser *parser, struct pending 
 	return true;
 }
 
-/*
- * True if a GOAWAY would fit right after what the server has sent, and the client has had none. A
- * connection that the parser joined midway must still be taking new streams: after a GOAWAY that we
- * missed, ours would be an error.
- */
+/* True if a GOAWAY would fit right after what the server has sent. */
 static __always_inline bool wants_goaway(const struct parser *parser)
 {
 	const struct http2 *http = state_of(parser);
 
-	return http->proven && (http->is_whole || http->confirmed) && http->server_has_begun &&
-	       !parser->has_said_goodbye && !parser->server.skip_bytes && !http->server.bytes &&
+	return may_be_told(parser) && !parser->server.skip_bytes && !http->server.bytes &&
 	       !http->server.in_block;
 }
 

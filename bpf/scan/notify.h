@@ -54,6 +54,14 @@ static __always_inline bool report_client_to_notify(struct bpf_iter_meta *meta, 
 	return !conn->lingers || report_socket(meta, tp, FOUND_LINGERER, found);
 }
 
+static enum unannounced unannounced_in_tls(const struct conn *conn, const struct parser *parser,
+					   const struct target_config *config)
+{
+	if (parser->has_said_goodbye || !conn->replied)
+		return UNANNOUNCED_NOT;
+	return config->announces_in_tls ? parser->close.unannounced : UNANNOUNCED_IN_TLS;
+}
+
 static void count_unannounced(struct counts *counts, const struct conn *conn, struct tcp_sock *tp,
 			      const struct target_config *config, const struct summary *summary,
 			      bool is_opaque)
@@ -64,14 +72,18 @@ static void count_unannounced(struct counts *counts, const struct conn *conn, st
 
 	if (!parser || skc->skc_state != BPF_TCP_ESTABLISHED || conn->spoke_ns < config->asked_ns)
 		return;
-	if (summary->can_announce)
+	if (parser->depth &&
+	    (summary->protocol == PROTOCOL_HTTP1 || summary->protocol == PROTOCOL_HTTP2))
+		reason = unannounced_in_tls(conn, parser, config);
+	else if (summary->can_announce)
 		reason = parser->close.unannounced;
 	else if ((is_opaque || (parser->depth && !summary->is_session)) && conn->replied)
 		reason = UNANNOUNCED_OPAQUE;
 	else if (summary->takes_turns && conn->replied)
 		reason = UNANNOUNCED_NO_WAY;
-	if (reason) {
-		counts->unannounced++;
+	counts->unannounced += reason != UNANNOUNCED_NOT;
+	/* A connection in TLS is opaque from a request's arrival until the library has read it. */
+	if (reason && (reason != UNANNOUNCED_OPAQUE || !counts->unannounced_reason)) {
 		counts->unannounced_port = skc->skc_num;
 		counts->unannounced_reason = reason;
 	}

@@ -23,7 +23,7 @@ enum tls_point {
 	/* Only --tls announce probes these: the library is about to encrypt its own copy. */
 	TLS_POINT_CIPHER_UPDATE, /* EVP_CipherUpdate */
 	TLS_POINT_CIPHER, /* EVP_Cipher, which OpenSSL 1.1 calls for TLS 1.2 */
-	TLS_POINT_GO_SEAL, /* crypto/tls.(*xorNonceAEAD).Seal, past the same check */
+	TLS_POINT_GO_SEAL, /* the Seal of each of crypto/tls's AEADs, past the same check */
 
 	TLS_POINTS
 };

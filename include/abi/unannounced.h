@@ -13,5 +13,10 @@ enum unannounced {
 	UNANNOUNCED_DOUBTED, /* what looked like a head could have been part of a body */
 	UNANNOUNCED_STAYS, /* the client was told to close, and sent another request */
 	UNANNOUNCED_NO_WAY, /* the protocol is parsed, but has no way to tell a client to close */
+	UNANNOUNCED_IN_TLS, /* the plaintext is only being read */
+	UNANNOUNCED_NO_COPY, /* the TLS library was not seen to encrypt a copy of the response */
+	UNANNOUNCED_CIPHER, /* the cipher is no AEAD, so the MAC may have been computed already */
+	UNANNOUNCED_FAULT, /* the library's copy could not be written, and is as it was */
+	UNANNOUNCED_TORN, /* an edit of that copy could be neither finished nor undone */
 	UNANNOUNCED_REASONS
 };

@@ -182,7 +182,7 @@ def test_busy_http2_inside_tls_is_forced_at_the_timeout_and_gets_no_hint(box):
     until(lambda: executed_bytes(box), "the load")
     stop = drain(box, "stop", "--timeout", "2500ms", settle="1s").exits(3)
     assert stop.json["timed_out"] and not stop.json["certain"] and "request-reply" not in stop.stderr + stop.stdout
-    assert "encrypted or unknown" in stop.json["unannounced"]
+    assert "their protocol is encrypted" in stop.json["unannounced"]
 
 
 @pytest.mark.every_kernel(end="exit")

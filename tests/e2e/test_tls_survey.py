@@ -54,7 +54,8 @@ def test_stripped_go_has_its_sites_where_objdump_has_the_returns_and_the_ends_of
     until(lambda: Path(f"/proc/{server.pid}/exe").resolve() == stripped, "the server to start")
 
     sites = {(GO_READ_END, at) for at, name in disassemble(program, "crypto/tls.(*Conn).Read") if name == "ret"}
-    for point, function in (GO_WRITE, "(*Conn).Write"), (GO_SEAL, "(*xorNonceAEAD).Seal"):
+    for point, function in ((GO_WRITE, "(*Conn).Write"), (GO_SEAL, "(*xorNonceAEAD).Seal"),
+                            (GO_SEAL, "(*prefixNonceAEAD).Seal")):
         code = disassemble(program, f"crypto/tls.{function}")
         sites.add((point, next(at for (_, name), (at, _) in zip(code, code[1:]) if name in ("jbe", "b.ls"))))
     assert survey(server) == {"stripped": ("Go crypto/tls", "", sites)}

@@ -15,6 +15,7 @@ SYS_BPF = {"x86_64": 321, "aarch64": 280}[platform.machine()]
 MAP_UPDATE, PROG_LOAD, PROG_ATTACH, PROG_DETACH, MAP_GET_FD_BY_ID, LINK_CREATE = 2, 5, 8, 9, 14, 28
 CGROUP_SKB, INGRESS, EGRESS, ALLOW_MULTI = 8, 0, 1, 2
 SK_LOOKUP, SK_LOOKUP_ATTACH = 30, 36
+KPROBE, PROBE_WRITE_USER = 2, 36
 
 
 def call(command, layout, *fields):
@@ -32,6 +33,19 @@ def passing_program(kind, attach_type=0):
     code = ctypes.create_string_buffer(struct.pack("<BBhiBBhi", 0xb7, 0, 0, 1, 0x95, 0, 0, 0))
     licence = ctypes.create_string_buffer(b"GPL")
     return call(PROG_LOAD, "IIQQ44xI", kind, 2, ctypes.addressof(code), ctypes.addressof(licence), attach_type)
+
+
+def may_write_to_processes():
+    """Whether the kernel takes a program that calls bpf_probe_write_user(). It is never attached."""
+    steps = [(0x7a, 10, -8, 0), (0xb7, 1, 0, 0), (0xbf, 0xa2, 0, 0), (0x07, 2, 0, -8), (0xb7, 3, 0, 1),
+             (0x85, 0, 0, PROBE_WRITE_USER), (0x95, 0, 0, 0)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("<BBhi", *step) for step in steps))
+    licence = ctypes.create_string_buffer(b"GPL")
+    try:
+        os.close(call(PROG_LOAD, "IIQQ", KPROBE, len(steps), ctypes.addressof(code), ctypes.addressof(licence)))
+    except OSError:
+        return False
+    return True
 
 
 @contextlib.contextmanager

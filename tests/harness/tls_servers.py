@@ -9,7 +9,7 @@ import subprocess
 
 from harness import services
 from harness.agent import BUILD
-from harness.clients import LOCAL
+from harness.clients import LOCAL, is_refused
 from harness.services import APPS, PYTHON, UPSTREAM, endpoint
 from harness.tls_clients import HTTP1, HTTP2, client_for
 
@@ -22,7 +22,8 @@ def write_certificate(box):
 
 
 def start_upstream(box):
-    services.start(box, services.go(box, UPSTREAM), UPSTREAM, box.outside)
+    if is_refused(UPSTREAM):
+        services.start(box, services.go(box, UPSTREAM), UPSTREAM, box.outside)
 
 
 def nginx(box, protocol, address=LOCAL):
@@ -123,3 +124,25 @@ def books(name, asker):
     else:
         serving, begun = map(int, text.split())
     return serving - 1, begun - 1
+
+
+def start_canned(box, *traits, address=LOCAL):
+    """apps/canned.py describes the traits. It speaks both protocols."""
+    write_certificate(box)
+    process = box.spawn([PYTHON, "-B", APPS / "canned.py", str(address[1]), *traits])
+    services.await_listener(process, address)
+    return process
+
+
+def start_five(box):
+    """All in the one target. Returns their processes, and an address for each (name, protocol)."""
+    write_certificate(box)
+    plans = [("nginx", HTTP2, (HTTP1, HTTP2)), ("haproxy", f"{HTTP2},{HTTP1}", (HTTP1, HTTP2)),
+             ("node", HTTP1, (HTTP1,)), ("node", HTTP2, (HTTP2,)), ("hypercorn", HTTP2, (HTTP1, HTTP2)),
+             ("go_stripped", HTTP2, (HTTP1, HTTP2))]
+    processes, addresses = [], {}
+    for port, (name, offer, protocols) in enumerate(plans, 8441):
+        address = ("127.0.0.1", port)
+        processes.append(await_server(box.spawn(SERVERS[name](box, offer, address)), protocols[0], address))
+        addresses |= {(name, protocol): address for protocol in protocols}
+    return processes, addresses

@@ -10,7 +10,6 @@
 #define DAY_SECONDS 86400
 /* The clock here is TAI, and servers cache their Date. */
 #define DATE_SLACK_SECONDS 90
-#define MINOR_VERSION_AT (sizeof("HTTP/1.") - 1)
 
 static bool date_is_now(const struct message *response, const struct chunk *chunk)
 {
@@ -134,17 +133,21 @@ STANDALONE int announcement_plan(struct parser *parser, const struct chunk *chun
 
 	head = parser->response_heads + message_in_head(&state_of(parser)->response);
 	edit = state_of(parser)->response.keep_alive.bytes ? &close->keep_alive : &close->fallback;
+	if (chunk->depth)
+		edit = &close->in_tls;
 	line = line_choose(parser, chunk, fresh_seq);
 	if (!line.bytes || chunk->acked_bytes < edit->until_bytes) {
 		close->unannounced =
 			close->told_head == head ? UNANNOUNCED_NOT : UNANNOUNCED_NO_ROOM;
 		return false;
 	}
-	if (close->told_head && close->told_head != head)
-		close->unannounced = UNANNOUNCED_STAYS;
-	close->told_head = head;
-	close->says_close = line.bytes > 1;
 	edit->line = line;
 	edit->until_bytes = chunk_written(chunk, line.seq + line.bytes);
+	close->planned_head = head;
+	/* A packet is always edited. A library may never show us a copy of its plaintext. */
+	if (!chunk->depth)
+		announcement_note(close, edit, head);
+	else if (close->told_head != head)
+		close->unannounced = UNANNOUNCED_NO_COPY;
 	return true;
 }
