@@ -229,6 +229,8 @@ void workers_step(struct drain *drain);
 /* probing.c has the target's TLS libraries probed, once the gate is set. */
 void probing_begin(struct drain *drain, const struct options *options);
 void probing_step(struct drain *drain);
+/* Returns a sentence on whether --tls announce, which is not in force, could work here. */
+struct string probing_advise(const struct drain *drain);
 
 /* accounting.c keeps count of what was lost, and of what is in doubt. */
 void accounting_begin(struct drain *drain);

@@ -58,6 +58,7 @@ void notify_warn_of_unannounced(struct drain *drain)
 	};
 	const struct snapshot *seen = &drain->report.seen;
 	const struct counts *counts = &seen->counts;
+	struct string advised;
 	const char *reason;
 
 	if (!counts->unannounced || counts->unannounced_reason >= UNANNOUNCED_REASONS)
@@ -66,6 +67,10 @@ void notify_warn_of_unannounced(struct drain *drain)
 	/* The kernel knows only that no probe saw a copy. There may have been no such probe. */
 	if (counts->unannounced_reason == UNANNOUNCED_NO_COPY && seen->tls.uneditable)
 		reason = seen->tls.uneditable;
+	if (counts->unannounced_reason == UNANNOUNCED_IN_TLS) {
+		advised = string_format("%s. %s", reason, probing_advise(drain).text);
+		reason = advised.text;
+	}
 	drain_warn(drain, WARNING_UNANNOUNCED,
 		   string_format("clients of port %u could not be told to leave: %s",
 				 counts->unannounced_port, reason)

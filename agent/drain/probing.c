@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Has the service's TLS libraries probed, and warns if --tls announce cannot be carried out. */
 #include "drain/drain_private.h"
+#include "sys/rights.h"
 
 static enum tls_mode mode_of(const struct options *options)
 {
@@ -26,4 +27,17 @@ void probing_step(struct drain *drain)
 				      "told to leave: %s",
 				      tls->library, tls->uneditable)
 				.text);
+}
+
+struct string probing_advise(const struct drain *drain)
+{
+	enum served_for served_for = drain->report.options->served_for;
+	const char *obstacle = drain->report.seen.tls.uneditable ?: rights_edit_obstacle();
+
+	if (obstacle)
+		return string_format("It would not help, as %s", obstacle);
+	if (served_for == SERVED_FOR_OUTSIDER)
+		return string_format("A hook from outside the node never gets it");
+	return string_format("%s to have them told",
+			     served_for ? "Give it to the agent, or in a --pod-rule," : "Give it");
 }

@@ -93,3 +93,15 @@ def test_request_that_was_read_inside_tls_is_marked_and_has_no_such_reason(box):
     cut, = report["cut"]
     assert (cut["protocol"], cut["in_tls"], cut["count"]) == ("HTTP/2", True, 2) and "reason" not in cut
     assert report["tls_library"].startswith("Go crypto/tls") and report["tls_unread"] is None
+
+
+@pytest.mark.every_kernel
+def test_announce_is_advised_for_busy_clients_only_where_it_could_work(box):
+    tls_servers.start(box, "go")
+    library, = status(box)["tls"]
+    wait = probing_drain(box, "wait", "--min-wait", "1h", "--timeout", "2h")
+    client, = tls_clients.lanes(box, HTTP1, 1)
+    tls_clients.hold(box, [client.get().get()])
+    warning = wait.is_held_by("request").interrupt().json["unannounced"]
+    assert ("Give it" in warning) == library["can_announce"], warning
+    assert "--tls announce" in warning and (library["reason"] or "") in warning
