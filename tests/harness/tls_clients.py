@@ -24,8 +24,9 @@ def connect_tls(protocol=HTTP1, address=LOCAL, version=TLS13, corked=False, **ho
     context.minimum_version = context.maximum_version = version
     context.set_alpn_protocols([protocol])
     plain = connect(address, **how)
-    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
-    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    if plain.family != socket.AF_UNIX:
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, corked)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     secured = context.wrap_socket(plain)
     assert (secured.selected_alpn_protocol() or HTTP1) == protocol
     return secured

@@ -46,7 +46,7 @@ def probing_drain(box, verb, *options, **how):
     return await_probes(box, drain(box, verb, *options, env=DEBUG, **how), pids)
 
 
-def probing_top(box, *options):
-    top = Top(box, "--cgroup", box.target.path, "--tls", "read", *options, env=DEBUG)
+def probing_top(box, *options, **how):
+    top = Top(box, "--cgroup", box.target.path, "--tls", "read", *options, env=DEBUG, **how)
     await_probes(box, top.agent)
     return top

@@ -15,8 +15,8 @@ HOSTILE = '\x1b]0;owned\x07"\\\u202e'
 class Top:
     """`top --json`, running."""
 
-    def __init__(self, box, *options, env=None):
-        self.agent = Agent(box, "top", "--json", "--interval", "50ms", *options, env=env)
+    def __init__(self, box, *options, **how):
+        self.agent = Agent(box, "top", "--json", "--interval", "50ms", *options, **how)
         self.fresh()
 
     def lines(self):
