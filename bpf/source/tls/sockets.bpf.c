@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * The tracepoints that tell which thread uses which encrypted socket. They run for the whole
- * machine, so each first looks for a reason to return.
+ * machine, so each first looks for a reason to return. Most sockets have never been given a cookie,
+ * and a program that knows its arguments' types can see that without calling a helper.
  */
 #define SOURCE_PLAINTEXT
 
 #include "source/tls/link.h"
 
 /* This fires in recvmsg(), once some bytes have been copied. */
-SEC("raw_tp/tcp_rcv_space_adjust")
+SEC("tp_btf/tcp_rcv_space_adjust")
 int note_receive(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sock *sk = (struct sock *)ctx->args[0];
-	__u64 cookie = sock_cookie(sk);
+	__u64 cookie = sk->__sk_common.skc_cookie.counter;
 	struct tls_thread *thread = cookie && tls_socket_find(cookie) ? tls_thread_create() : NULL;
 
 	if (thread)
@@ -36,19 +37,16 @@ static __always_inline bool task_sends_data(struct sock *sk)
 
 /* Linux 6.1 has no tracepoint in sendmsg(), but the first packet nearly always leaves from there.
  */
-SEC("raw_tp/net_dev_queue")
+SEC("tp_btf/net_dev_queue")
 int note_send(struct bpf_raw_tracepoint_args *ctx)
 {
-	struct tls_thread *thread = tls_thread_find();
-	struct sk_buff *skb = (struct sk_buff *)ctx->args[0];
+	struct sock *sk = ((struct sk_buff *)ctx->args[0])->sk;
+	__u64 cookie = sk ? sk->__sk_common.skc_cookie.counter : 0;
+	struct tls_thread *thread = cookie ? tls_thread_find() : NULL;
 	struct tls_socket *socket;
-	struct sock *sk;
-	__u64 cookie;
 
 	if (!thread || !thread->awaits_send)
 		return 0;
-	sk = BPF_CORE_READ(skb, sk);
-	cookie = sock_cookie(sk);
 	socket = tls_socket_find(cookie);
 	if (!socket || !task_sends_data(sk))
 		return 0;
