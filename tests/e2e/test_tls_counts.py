@@ -39,10 +39,11 @@ def test_counts_inside_tls_are_the_servers_own(box, name, protocol):
     held = hold(box, old)
     compare(4)
     held += hold(box, new)
-    assert all(blocker["in_tls"] for blocker in compare(10)["blockers"])
+    assert sum(blocker["count"] for blocker in compare(10)["blockers"] if blocker.get("in_tls")) == 10
     services.release(box)
     assert answers(held) == [b"done"] * 10
-    assert compare(0)["inflight"] == 0
+    compare(0)
+    top.sees(inflight=0)
 
 
 @pytest.mark.every_kernel
@@ -53,7 +54,7 @@ def test_seven_slow_streams_outlast_a_quick_one(box, name):
     stop = probing_drain(box, "stop", settle=None)
     slow = hold(box, [client] * 7)
     client.get()
-    stop.is_held_by(": 7 requests,")
+    stop.is_held_by(": 7 requests")
     services.release(box)
     assert answers(slow) == [b"done"] * 7
     # Hypercorn does not exit before its clients have gone.

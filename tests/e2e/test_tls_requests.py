@@ -43,7 +43,7 @@ def test_paused_reply_slow_upload_and_slow_download_are_each_waited_for(box, nam
 
     def sees(*requests):
         """Nothing may be left to a guess, as it would be if a parser had lost its place."""
-        seen = top.sees(requests=len(requests), connections=3, unverified=0)
+        seen = top.sees(requests=len(requests), inflight=len(requests), connections=3, unverified=0)
         assert [each["in_tls"] for each in seen["blockers"]] == [True] * len(requests)
         assert {each["peer"] for each in seen["blockers"]} == {who(each.socket).split()[0] for each in requests}
 
