@@ -213,7 +213,8 @@ struct string hint_string(const struct drain_report *report)
 			"not HTTP/2 "
 			"or a database's protocol, use --protocol %u=request-reply",
 			report->no_pause_port, report->no_pause_port);
-	if (!report->timed_out || !report->seen.blocker_count || !oldest->guess)
+	if (!report->timed_out || !report->seen.blocker_count || !oldest->guess ||
+	    oldest->guess == GUESS_HIDDEN_CALL)
 		return (struct string){};
 	if (oldest->guess == GUESS_SHORT_WORD)
 		return string_format(

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "conn/pulse.h"
+#include "conn/records.h"
 #include "conn/repeats.h"
 #include "conn/rules.h"
 #include "gate/let_go.h"
@@ -171,6 +172,8 @@ static __always_inline void client_sends(struct __sk_buff *skb, const struct con
 	if (activity == ACTIVITY_WORK && context->treatment != TREAT_IGNORE &&
 	    !(context->parser && context->parser->tls_cookie))
 		target_mark_active(context->conn->target, chunk->now_ns);
+	if (parser_sees_only_records(context->parser))
+		records_note(skb, &context->conn->multiplex, chunk);
 }
 
 static __always_inline bool client_is_barred(struct __sk_buff *skb, const struct context *context,

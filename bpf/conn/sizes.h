@@ -6,6 +6,8 @@
 
 #define TLS_1_3_OVERHEAD_BYTES 22
 #define TLS_1_2_OVERHEAD_BYTES 29
+/* Java pads each TLS 1.3 record with 16 bytes. */
+#define TLS_PADDED_OVERHEAD_BYTES 38
 /* No acknowledgement or heartbeat of MQTT, NATS, AMQP or WebSockets is longer than this. */
 #define ACKNOWLEDGEMENT_BYTES_MAX 24
 /* Databases and TLS say goodbye in this many bytes or fewer, and expect only the close. */
@@ -25,6 +27,16 @@ static inline bool is_http2_control_size(__u32 bytes)
 	return is_bare_control_size(bytes) ||
 	       is_bare_control_size(bytes - TLS_1_3_OVERHEAD_BYTES) ||
 	       is_bare_control_size(bytes - TLS_1_2_OVERHEAD_BYTES);
+}
+
+/* Stricter than that: a record with one such frame, and too short for any HTTP/1 request. */
+static inline bool is_control_record_size(__u32 bytes)
+{
+	const __u64 frames = 1 << 9 | 1 << 13 | 1 << 17;
+	const __u64 sizes = frames << TLS_1_3_OVERHEAD_BYTES | frames << TLS_1_2_OVERHEAD_BYTES |
+			    (__u64)1 << (9 + TLS_PADDED_OVERHEAD_BYTES);
+
+	return bytes < 64 && sizes >> bytes & 1;
 }
 
 static inline bool is_acknowledgement_size(__u32 bytes, bool may_be_tls)

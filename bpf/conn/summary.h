@@ -17,6 +17,8 @@ struct pending {
 	bool may_be_feed; /* all that is owed is replies made of events, which may never end */
 	bool presumed; /* there is a sign of work, and no proof */
 	bool unverified; /* there may be work that shows no sign */
+	bool may_have_older; /* streams from before the parser began may still be open */
+	bool is_by_turns; /* no parser can tell, so the scan has gone by who sent last */
 	bool may_go_on; /* the rest of a request's body may still come, after an early reply */
 	bool may_resume; /* the client may be between two steps that nothing on the wire links */
 	bool in_transaction; /* the client is part way through something that a close would undo */

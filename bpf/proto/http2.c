@@ -7,6 +7,7 @@
 #define HTTP2_PREFACE_BYTES (sizeof(HTTP2_PREFACE) - 1)
 #define HTTP2_PREFACE_LINE_BYTES (sizeof("PRI * HTTP/2.0\r\n") - 1)
 #define HTTP2_STREAM_SLOTS 128
+#define OLDER_STREAMS_MAX 16
 #define EVENT_STREAM_SLOTS 8
 #define EVENT_BYTES_MAX 4096
 
@@ -32,6 +33,7 @@ struct http2 {
 	bool confirmed; /* the service has answered a stream newer than proof_stream */
 	bool reset_unknown; /* the client reset an unknown stream, so frames on one may be stale */
 	bool server_has_begun;
+	__u16 older_ended; /* a bit for each of the first streams that the server was seen to end */
 
 	/* Both directions write these, atomically. */
 	__u32 open;
@@ -171,6 +173,8 @@ static enum protocol server_frame(struct parser *parser, const struct frame *fra
 	}
 	if (!is_reply || frame->flags & FLAG_END_STREAM) {
 		parser->replies += stream_close(http, frame->stream);
+		if (is_older && frame->stream / 2 < OLDER_STREAMS_MAX)
+			http->older_ended |= 1 << frame->stream / 2;
 		parser->had_request &= !is_older || parser->lost_framing;
 	} else if ((is_older || is_pushed) && !http->reset_unknown && !http->spilled &&
 		   !stream_is_open(http, frame->stream)) {
@@ -361,6 +365,15 @@ static __always_inline bool has_only_event_streams(const struct http2 *http)
 	return count && count == http->open;
 }
 
+/* Streams are numbered in order, so the first that we saw opened tells how many came before. */
+static __always_inline bool older_streams_have_ended(const struct http2 *http)
+{
+	__u32 older = http->first_stream / 2;
+
+	return http->first_stream && older <= OLDER_STREAMS_MAX &&
+	       http->older_ended == (1U << older) - 1;
+}
+
 /*
  * A stream that is older than the attach may be waiting in silence. A busy client that is told to
  * go away closes once its last stream has ended, so one that stays is a sign of such a stream.
@@ -379,6 +392,7 @@ static __always_inline bool pending(const struct parser *parser, struct pending 
 			   (parser->server.skip_bytes || http->server.in_block);
 	owed->presumed = may_have_older &&
 			 (parser->had_request || (parser->has_said_goodbye && http->first_stream));
+	owed->may_have_older = may_have_older && !older_streams_have_ended(http);
 	owed->unverified = may_have_older || http->first_spilled;
 	return true;
 }

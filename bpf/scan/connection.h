@@ -4,6 +4,7 @@
 
 #include "conn/rules.h"
 #include "conn/tracker.h"
+#include "scan/multiplex.h"
 #include "scan/scan.h"
 #include "scan/signs.h"
 #include "scan/silent.h"
@@ -17,6 +18,7 @@ struct conn_verdict {
 	bool unverified;
 	bool is_opaque; /* no parser can tell what is pending */
 	bool may_have_acknowledged;
+	bool may_hide_call;
 	bool is_feed; /* the reply under way has only heartbeats to send */
 };
 
@@ -56,6 +58,7 @@ static void pending_by_turns(struct pending *pending, const struct conn *conn, s
 		conn->resumed && bpf_ktime_get_ns() - conn->spoke_ns < config->pause_ns;
 	pending->presumed |= is_doubted;
 	pending->unverified |= conn->guessed;
+	pending->is_by_turns = true;
 }
 
 /* Returns false if no parser could tell, and `pending` rests on who sent last. */
@@ -166,7 +169,11 @@ static __always_inline void conn_judge(struct conn_verdict *verdict, const struc
 	if (!verdict->unverified || treatment == TREAT_REQUEST_REPLY ||
 	    (verdict->may_have_acknowledged && stream & STREAM_PONG_HAS_LAPSED))
 		return;
-	if ((is_opaque && transaction_is_presumed(conn, tp, config)) ||
+	verdict->may_hide_call =
+		((struct sock_common *)tp)->skc_state == BPF_TCP_ESTABLISHED &&
+		!tcp_heard_only_greeting(tp) &&
+		multiplex_may_hide_call(&pending, conn, parser_find(tp), treatment);
+	if (verdict->may_hide_call || (is_opaque && transaction_is_presumed(conn, tp, config)) ||
 	    ((pending.may_go_on || (is_opaque && !config->awaits_transactions)) &&
 	     (stream & STREAM_MAY_BE_PAUSING || conversation_goes_on(conn, tp, config))))
 		verdict->kind = WORK_UNVERIFIED;

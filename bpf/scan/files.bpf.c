@@ -170,8 +170,10 @@ int scan_files(struct bpf_iter__task_file *ctx)
 	if (socket) {
 		struct sock *sk = BPF_CORE_READ(socket, sk);
 
-		if (BPF_CORE_READ(sk, sk_protocol) == IPPROTO_TCP)
+		if (BPF_CORE_READ(sk, sk_protocol) == IPPROTO_TCP) {
+			recall_prepare((__u64)sk);
 			sock_recall((__u64)sk, task->tgid);
+		}
 		count_socket(ctx->meta, task, sk, ctx->fd, counts, found);
 	} else if (file_is_io_uring(file) && report_ring(ctx->meta, task, file, found)) {
 		counts->blind[BLIND_IO_URING]++;

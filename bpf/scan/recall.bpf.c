@@ -3,6 +3,7 @@
 
 #include "conn/dispatch.h"
 #include "proto/redis/sent.h"
+#include "scan/history.h"
 #include "scan/linear_map.h"
 #include "scan/scan.h"
 #include "scan/turns.h"
@@ -13,6 +14,7 @@
 #define SILENCE_MIN_NS 50000000
 
 static struct last_sent last_sent;
+static struct peek burst;
 static struct page *some_page;
 
 /* An event loop waits on all of its sockets, so one reading serves them all for a sample. */
@@ -22,13 +24,19 @@ struct {
 	__u32 answer;
 } latest_recall;
 
-static __always_inline bool last_sent_read(struct task_struct *task, struct sock *sk)
+/* Returns 0 if the thread has no page, or its address is not known. */
+static __always_inline __u64 send_page_address(struct task_struct *task, struct sock *sk)
 {
 	struct page *page = BPF_CORE_READ(task, task_frag.page);
-	__u32 end = BPF_CORE_READ(task, task_frag.offset);
+
 	/* A thread gives up its page as it exits, but keeps the pointer. */
-	bool is_its_own = page && !(BPF_CORE_READ(task, flags) & PF_EXITING);
-	__u64 page_kaddr = is_its_own && end ? page_address(page, sk) : 0;
+	return page && !(BPF_CORE_READ(task, flags) & PF_EXITING) ? page_address(page, sk) : 0;
+}
+
+static __always_inline bool last_sent_read(struct task_struct *task, struct sock *sk)
+{
+	__u32 end = BPF_CORE_READ(task, task_frag.offset);
+	__u64 page_kaddr = end ? send_page_address(task, sk) : 0;
 	__u64 bytes = copy_size(end, LAST_SENT_BYTES);
 
 	last_sent.bytes = bytes;
@@ -130,6 +138,19 @@ __noinline int thread_recall(__u64 task_kaddr, __u32 is_wanted, __u32 *queues)
 	if (!is_wanted || !queues || !last_sent_read(task, NULL))
 		return SENT_OTHER;
 	return sent_classify(&last_sent, queues);
+}
+
+/* TCP starts again at the top of the page whenever all that was in it has been acknowledged. */
+__noinline int thread_recall_burst(__u64 task_kaddr)
+{
+	struct task_struct *task = (void *)task_kaddr;
+	__u64 page_kaddr = linear_map.is_known ? send_page_address(task, NULL) : 0;
+
+	burst.bytes = BPF_CORE_READ(task, task_frag.offset);
+	if (!page_kaddr || burst.bytes < FRAME_HEADER_BYTES ||
+	    bpf_probe_read_kernel(burst.head, sizeof(burst.head), (void *)page_kaddr))
+		return 0;
+	return burst_guess(&burst);
 }
 
 __noinline int recall_prepare(__u64 sock_kaddr)

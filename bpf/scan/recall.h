@@ -33,4 +33,6 @@ int sock_recall(__u64 sock_kaddr, __u32 tgid);
  * `queues`.
  */
 int thread_recall(__u64 task_kaddr, __u32 is_wanted, __u32 *queues);
+/* Likewise, but returns a set of enum burst. */
+int thread_recall_burst(__u64 task_kaddr);
 int recall_prepare(__u64 sock_kaddr);

@@ -44,6 +44,8 @@ struct {
 	__u32 spoke;
 	__u32 segs_in;
 	__u32 segs_out;
+	__u32 bare_acks_out;
+	__u32 port;
 } tcp;
 
 static __u64 since_ns(__u64 when_ns)
@@ -221,6 +223,8 @@ static __always_inline void stream_look_at(struct conn *conn, struct tcp_sock *t
 	tcp.spoke = tp->lsndtime;
 	tcp.segs_in = tp->data_segs_in;
 	tcp.segs_out = tp->data_segs_out;
+	tcp.bare_acks_out = tp->segs_out - tp->data_segs_out;
+	tcp.port = tcp_port(tp);
 }
 
 /* Returns a set of enum stream_verdict. */

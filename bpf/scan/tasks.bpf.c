@@ -77,16 +77,19 @@ static void thread_describe_call(struct task_struct *task, struct found_thread *
 		file_describe(file, &thread->file);
 }
 
-/* Only a drain needs to know which threads take jobs. */
+/* Only a drain needs to know which threads take jobs, and whether any has spoken HTTP/2. */
 static void thread_describe_sent(struct task_struct *task, struct finding *found)
 {
 	const struct target_config *config = target_config(found->target);
+	struct target_counters *counters = target_counters(found->target);
 	__u64 task_kaddr = 0;
 
 	/* This turns the pointer into a number, which is all that a global function can take. */
 	bpf_probe_read_kernel(&task_kaddr, sizeof(task_kaddr), &task);
 	found->thread.last_sent =
 		thread_recall(task_kaddr, config && config->draining, &found->thread.last_queues);
+	if (counters && config && config->draining)
+		counters->bursts |= thread_recall_burst(task_kaddr);
 }
 
 static void leader_describe(struct task_struct *task, struct found_thread *thread)

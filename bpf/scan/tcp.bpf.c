@@ -213,6 +213,7 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 	if (conn->recall)
 		summary.protocol = conn->recalled_protocol;
 	stream_look_at(conn, tp);
+	multiplex_look_at(conn, &summary);
 	if (treatment != TREAT_IGNORE)
 		conn_judge(verdict, conn, tp, config, treatment);
 	conn_note_verdict(conn, verdict, tp, config);
@@ -240,6 +241,8 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		found->work.guess = is_http2_control_size(tcp_reaction_bytes(conn, tp)) ?
 					    GUESS_SHORT_WORD :
 					    GUESS_LAST_WORD;
+	if (verdict->may_hide_call)
+		found->work.guess = GUESS_HIDDEN_CALL;
 	if (config->draining && !conn->has_closed && verdict->kind == WORK_RESPONSE &&
 	    response_is_cut_short(tp, &summary) &&
 	    !report_cut_response(meta, conn, tp, &summary, found))

@@ -4,6 +4,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "abi/multiplex.h"
 #include "abi/prefix.h"
 #include "abi/pulse.h"
 
@@ -20,6 +21,7 @@ struct conn {
 	__u64 goaway_bytes; /* a due GOAWAY fits while exactly this much is written; 0 if none */
 	__u64 work_bytes; /* bytes written up to the end of the last work; pings are not work */
 	struct pulse pulse;
+	struct multiplex multiplex;
 	__u32 dropped_ack; /* the ACK number of the last segment that the seal dropped */
 	__u32 segs_seen; /* tcp_sock.data_segs_out, as far as answered_bytes accounts for it */
 	struct prefix prefix;
@@ -46,4 +48,4 @@ struct conn {
 	__u32 recalled_segs_in; /* tcp_sock.data_segs_in, as of `recall` */
 };
 
-_Static_assert(sizeof(struct conn) == 160, "ABI");
+_Static_assert(sizeof(struct conn) == 184, "ABI");

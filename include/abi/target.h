@@ -132,6 +132,8 @@ struct target_counters {
 	__u32 losses[LOSS_KINDS]; /* requests lost during drains */
 	__u16 http_ports[PORT_SLOTS]; /* ports seen to speak HTTP/1, indexed modulo the size */
 	struct session_port session_ports[PORT_SLOTS]; /* likewise */
+	__u16 http2_ports[PORT_SLOTS]; /* likewise, in clear text or in TLS */
+	__u64 bursts; /* a set of enum burst */
 	__u64 sample; /* the sample that `counts` belongs to */
 	struct counts counts;
 };
@@ -191,6 +193,8 @@ enum guess {
 	GUESS_NONE,
 	GUESS_LAST_WORD, /* the client sent last */
 	GUESS_SHORT_WORD, /* the client's last bytes were prompt, and sized like HTTP/2 control */
+	GUESS_HIDDEN_CALL, /* the connection may be multiplexed, and its streams cannot be counted
+			    */
 };
 
 struct found_work {
@@ -273,5 +277,5 @@ struct finding {
 };
 
 _Static_assert(sizeof(struct target_config) == 120, "ABI");
-_Static_assert(sizeof(struct target_counters) == 240, "ABI");
+_Static_assert(sizeof(struct target_counters) == 264, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");
