@@ -55,7 +55,7 @@ void consuming_hand_over(struct drain *drain)
 {
 	const struct profile_choice *choice = &drain->profiling.choice;
 
-	if (!choice->profile->prefetches)
+	if (!choice->profile || !choice->profile->prefetches)
 		return;
 	vector_each(out, &target_jobs(drain->target)->idle_fetches)
 		if (process_list_find(&choice->processes, (pid_t)out->through.pid))

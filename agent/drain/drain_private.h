@@ -10,6 +10,7 @@
 #include "gate/consumer.h"
 #include "gate/gate.h"
 #include "profile/choice.h"
+#include "profile/handler.h"
 #include "profile/stop.h"
 #include "sys/runtime.h"
 #include "sys/systemd.h"
@@ -71,6 +72,8 @@ struct profiling {
 	uint64_t review_ns;
 	uint64_t review_gap_ns;
 	bool was_reviewed_quiet;
+	bool knows_handler;
+	enum term_handler handler; /* only for a program with no profile */
 	uint64_t awaited_ns; /* the latest sample with work that cannot be left to the program */
 	uint64_t sample_due_ns; /* for the second signal */
 	uint64_t idle_since_ns; /* 0, or since when the program's processes have had idle titles */
@@ -166,11 +169,16 @@ int profiling_choose(struct drain *drain, const struct options *options,
 void profiling_adopt(struct drain *drain, struct profile_choice *choice);
 /* Whether the target has become another program, so that the terms should be applied again. */
 bool profiling_is_stale(struct drain *drain);
-/* Call the first before each sample, and the second after it. */
+/* Call this before each sample. */
 void profiling_step(struct drain *drain);
-bool profiling_can_hand_over(struct drain *drain);
+/* Whether a program with no profile would get TERM from us, and the time to drain itself. */
+bool profiling_lets_handler_work(struct drain *drain);
 /* Returns the stop signal, and tells the escalation which processes it is meant for. */
 struct first_signal profiling_address(struct drain *drain);
+
+/* handover.c leaves work to a program that drains itself. Call the first after each sample. */
+bool handover_is_due(struct drain *drain);
+bool handover_needs_no_seal(struct drain *drain);
 
 /* delegation.c runs systemctl, and wakes the drain when `delegation.status` has changed. */
 void delegation_init(struct drain *drain);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Keeps a drain's profile, and decides how far its wait and its signal can go by it. */
+#include <signal.h>
 #include <sys/param.h>
 
 #include "base/auto.h"
@@ -122,45 +123,15 @@ void profiling_step(struct drain *drain)
 		awaits && !options->given[OPTION_UNIX_BUSY] ? 0 : options->unix_busy_ns);
 }
 
-/* The shutdown would never read a message that came just after the signal. */
-static bool worker_can_take_over(const struct drain *drain)
+bool profiling_lets_handler_work(struct drain *drain)
 {
-	const struct snapshot *seen = &drain->report.seen;
+	struct profile assumed = { .options = { .signal = SIGTERM, .signal_to = SIGNAL_TO_MAIN },
+				   .drains_itself = true };
+	struct stop_facts facts = { .is_ours = true, .is_alone = true, .catches_signal = true };
 
-	vector_each(out, &target_findings(drain->target)->evidence.outbound)
-		if (process_list_find(&drain->profiling.choice.processes,
-				      (pid_t)out->through.pid) &&
-		    worker_expects_message(target_jobs(drain->target), out))
-			return false;
-	return seen->taken_ns >= drain->judge.earliest_ns && !seen->incomplete &&
-	       !snapshot_requests(seen) && !seen->counts.work[WORK_BUSY_FILE];
-}
-
-/*
- * We still wait for what we can see to its end, as the program's own patience may be short. What
- * it gets is the work that keeps coming from clients that we cannot tell to leave.
- */
-bool profiling_can_hand_over(struct drain *drain)
-{
-	struct profiling *profiling = &drain->profiling;
-	const struct snapshot *seen = &drain->report.seen;
-
-	if (profiling->reliance != RELIES_FOR_WORK || !profiling->choice.profile->drains_itself ||
-	    drain->terms.options->gate == GATE_OPEN) {
-		profiling->awaited_ns = 0;
-		return false;
-	}
-	/* While we waited for its jobs, it would begin the next from those that it has in hand. */
-	if (profiling->choice.profile->prefetches)
-		return worker_can_take_over(drain);
-	if (!profiling->awaited_ns || sample_has_work_to_await(seen, drain->began_ns)) {
-		profiling->awaited_ns = seen->taken_ns;
-		return false;
-	}
-	/* A target that has been quiet since then is about to drain in the usual way. */
-	return seen->taken_ns >= drain->judge.earliest_ns &&
-	       MIN(drain->judge.quiet_since_ns, seen->taken_ns) >=
-		       time_after(profiling->awaited_ns, drain->judge.settle_ns);
+	unit_facts_add(drain, &facts);
+	container_facts_add(drain, &facts);
+	return profile_reliance(&assumed, drain->terms.options, &facts) == RELIES_FOR_WORK;
 }
 
 struct first_signal profiling_address(struct drain *drain)

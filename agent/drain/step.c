@@ -40,8 +40,7 @@ static void wait_on(struct drain *drain, const struct decision *decision)
 static void seal(struct drain *drain, const struct decision *decision)
 {
 	drain_set_state(drain, decision->next, decision->reason);
-	/* A program that drains itself would serve the requests that a seal drops. */
-	barriers_set(drain, drain->terms.options, !drain->report.handed_over);
+	barriers_set(drain, drain->terms.options, !handover_needs_no_seal(drain));
 	drain->sampling.since_ns = clock_now_ns() + SEAL_TRANSIT_NS;
 	timer_set(drain->step, drain->sampling.since_ns);
 }
@@ -116,8 +115,7 @@ static bool sample_is_due(struct drain *drain)
 
 static void handover_consider(struct drain *drain, struct drain_inputs *inputs)
 {
-	drain->report.handed_over =
-		profiling_can_hand_over(drain) && inputs->verdict != VERDICT_DRAINED;
+	drain->report.handed_over = handover_is_due(drain) && inputs->verdict != VERDICT_DRAINED;
 	if (!drain->report.handed_over)
 		return;
 	inputs->verdict = VERDICT_DRAINED;

@@ -2,6 +2,7 @@
 #include "profile/choice.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/auto.h"
 
@@ -172,4 +173,33 @@ bool profile_choice_shows_idle(const struct profile_choice *choice,
 struct string profile_choice_name(const struct profile_choice *choice)
 {
 	return choice->profile ? choice->profile->name : (struct string){};
+}
+
+enum term_handler target_term_handler(const struct cgroup *group, const struct ids *callers)
+{
+	AUTO(process_list_free) struct process_list all = {};
+	AUTO(process_list_free) struct process_list mains = {};
+	enum term_handler least = HANDLER_OWN;
+	bool has_program = false;
+
+	if (procs_list(group, callers, &all))
+		return HANDLER_NONE;
+	process_list_programs(&all, &mains);
+	vector_each(process, &mains) {
+		AUTO_FREE char *executable = process_executable(process->pid);
+		struct program program = { .executable = executable,
+					   .comm = process->comm,
+					   .caught_signals =
+						   process_handled_signals(process->pid) };
+		bool has_go_notify;
+
+		if (program_is_accessory(&program))
+			continue;
+		has_program = true;
+		has_go_notify = process_has_thread_with_mask(process->pid, mask_is_of_go_notify);
+		least = MIN(least, program_term_handler(&program, has_go_notify));
+		if (least == HANDLER_NONE)
+			break;
+	}
+	return has_program ? least : HANDLER_NONE;
 }

@@ -2,6 +2,7 @@
 /* Chooses the profile of a running target, and finds the processes that it is about. */
 #pragma once
 
+#include "profile/handler.h"
 #include "profile/named.h"
 #include "sys/procs.h"
 
@@ -25,3 +26,6 @@ bool profile_choice_shows_idle(const struct profile_choice *choice,
 
 /* Returns an empty string if there is no profile. */
 struct string profile_choice_name(const struct profile_choice *choice);
+
+/* Returns the least among the target's main processes. `callers` are not part of the target. */
+enum term_handler target_term_handler(const struct cgroup *group, const struct ids *callers);

@@ -3,10 +3,13 @@
 
 #include <sys/param.h>
 
+#include "abi/protocols.h"
 #include "base/duration.h"
 
 /* Work that would have ended in this time is cut, so it is only what a fast shutdown needs. */
 #define SECOND_SIGNAL_LEAD_NS (2 * SECOND_NS)
+
+#define RESTLESS_GAP_MAX_NS SECOND_NS
 
 /*
  * Work that is left to the program is at the mercy of SIGKILL, and of whatever a plan does before
@@ -38,7 +41,24 @@ enum reliance profile_reliance(const struct profile *profile, const struct optio
 	return RELIES_FOR_WORK;
 }
 
-bool sample_has_work_to_await(const struct snapshot *seen, uint64_t asked_ns)
+static bool has_clients_that_cannot_be_told(const struct snapshot *seen)
+{
+	return seen->counts.unannounced && seen->counts.unannounced_reason == UNANNOUNCED_OPAQUE;
+}
+
+/* Only the program knows whether a multiplexed connection is idle. */
+static bool work_is_awaited(const struct found_work *work, const struct snapshot *seen,
+			    uint64_t since_ns)
+{
+	if (work->guess == GUESS_HIDDEN_CALL || work->guess == GUESS_SHORT_WORD)
+		return false;
+	if (work->age_ns >= time_until(seen->taken_ns, since_ns))
+		return true;
+	return work->is_exact && (work->kind == WORK_REQUEST || work->kind == WORK_RESPONSE) &&
+	       !has_clients_that_cannot_be_told(seen);
+}
+
+bool sample_has_work_to_await(const struct snapshot *seen, uint64_t since_ns)
 {
 	const __u32 *work = seen->counts.work;
 
@@ -46,13 +66,28 @@ bool sample_has_work_to_await(const struct snapshot *seen, uint64_t asked_ns)
 	    work[WORK_BUSY_FILE] || work[WORK_TRANSACTION] || work[WORK_CONSUMER] ||
 	    work[WORK_DATAGRAM])
 		return true;
-	for (const struct found_work *each = seen->blockers;
-	     each < seen->blockers + seen->blocker_count; each++)
-		if ((each->is_exact &&
-		     (each->kind == WORK_REQUEST || each->kind == WORK_RESPONSE)) ||
-		    each->age_ns >= time_until(seen->taken_ns, asked_ns))
+	for (size_t i = 0; i < seen->blocker_count; i++)
+		if (work_is_awaited(&seen->blockers[i], seen, since_ns))
 			return true;
 	return false;
+}
+
+/* An unknown protocol in clear text may be in one long exchange, such as an upload over SSH. */
+bool sample_has_restless_clients(const struct snapshot *seen)
+{
+	for (const struct found_work *each = seen->blockers;
+	     each < seen->blockers + seen->blocker_count; each++)
+		if (each->local.port && each->kind != WORK_UPSTREAM &&
+		    each->protocol != PROTOCOL_ENCRYPTED && each->protocol != PROTOCOL_HTTP1 &&
+		    each->protocol != PROTOCOL_HTTP2)
+			return false;
+	return has_clients_that_cannot_be_told(seen) &&
+	       time_after(seen->active_ns, RESTLESS_GAP_MAX_NS) >= seen->taken_ns;
+}
+
+uint64_t handler_delay_ns(const struct options *options)
+{
+	return MIN(options->presume_busy_ns, options->timeout_ns / 3);
 }
 
 bool sample_has_known_work(const struct snapshot *seen)

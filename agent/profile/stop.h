@@ -26,8 +26,14 @@ enum reliance {
 enum reliance profile_reliance(const struct profile *profile, const struct options *options,
 			       const struct stop_facts *facts);
 
-/* Whether a sample has work that we can see to its end, or that is older than the drain. */
-bool sample_has_work_to_await(const struct snapshot *seen, uint64_t asked_ns);
+/* Whether a sample has work that began before `since_ns`, or that we can see come to an end. */
+bool sample_has_work_to_await(const struct snapshot *seen, uint64_t since_ns);
+
+/* Whether clients in TLS keep asking, and cannot be told to leave. */
+bool sample_has_restless_clients(const struct snapshot *seen);
+
+/* How long such clients are waited for, before they are left to a program with no profile. */
+uint64_t handler_delay_ns(const struct options *options);
 
 /* Whether a sample has work that is no guess, and has a client waiting. */
 bool sample_has_known_work(const struct snapshot *seen);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "sys/procs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -15,6 +16,9 @@
 
 /* PROC_PID_INIT_INO: the machine's own PID namespace, from which everything is visible. */
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
+
+/* The loop must not wait for thousands of threads to be read. */
+#define THREADS_READ_MAX 256
 
 static int proc_read(pid_t pid, const char *file, char *text, size_t size)
 {
@@ -123,6 +127,25 @@ uint64_t process_handled_signals(pid_t pid)
 bool process_handles(pid_t pid, int signal)
 {
 	return signal > 0 && process_handled_signals(pid) >> (signal - 1) & 1;
+}
+
+bool process_has_thread_with_mask(pid_t pid, bool (*fits)(uint64_t blocked_signals))
+{
+	DIR *threads = opendir(string_format("/proc/%d/task", pid).text);
+	const struct dirent *entry;
+	bool is_found = false;
+	char status[8192];
+
+	if (!threads)
+		return false;
+	for (int count = 0; !is_found && count < THREADS_READ_MAX && (entry = readdir(threads));
+	     count++)
+		is_found = *entry->d_name != '.' &&
+			   !proc_read(pid, string_format("task/%s/status", entry->d_name).text,
+				      status, sizeof(status)) &&
+			   fits(status_mask(status, "\nSigBlk:"));
+	closedir(threads);
+	return is_found;
 }
 
 char *process_executable(pid_t pid)

@@ -18,6 +18,9 @@ bool process_handles(pid_t pid, int signal);
 /* The same for every signal, with bit 0 for signal 1. */
 uint64_t process_handled_signals(pid_t pid);
 
+/* Whether `fits` is true of the signals that one of its first threads blocks. */
+bool process_has_thread_with_mask(pid_t pid, bool (*fits)(uint64_t blocked_signals));
+
 /* Each returns an empty string if it cannot be read. Free the result. */
 char *process_executable(pid_t pid);
 char *process_command_line(pid_t pid, size_t limit, size_t *length);

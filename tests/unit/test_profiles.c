@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "abi/protocols.h"
 #include "join/request.h"
 #include "options/hook.h"
 #include "options/rules.h"
+#include "profile/handler.h"
 #include "profile/named.h"
 #include "profile/stop.h"
 
@@ -380,6 +382,67 @@ TEST(only_new_work_whose_end_cannot_be_seen_is_left_to_the_program)
 	assert_true(sample_has_work_to_await(&(struct snapshot){ .incomplete = "?" }, 0));
 }
 
+static struct snapshot restless(enum protocol protocol, uint64_t age_ns)
+{
+	struct snapshot seen = {
+		.taken_ns = 9 * SECOND_NS,
+		.active_ns = 9 * SECOND_NS,
+		.counts = { .unannounced = 1, .unannounced_reason = UNANNOUNCED_OPAQUE },
+	};
+
+	snapshot_count(&seen, &(struct found_work){ .kind = WORK_REQUEST,
+						    .count = 1,
+						    .protocol = protocol,
+						    .is_exact = protocol == PROTOCOL_HTTP2,
+						    .local.port = 443,
+						    .age_ns = age_ns });
+	return seen;
+}
+
+TEST(new_requests_of_clients_that_cannot_be_told_are_left_to_the_program_though_they_are_read)
+{
+	struct snapshot young = restless(PROTOCOL_HTTP2, SECOND_NS);
+	struct snapshot old = restless(PROTOCOL_HTTP2, 5 * SECOND_NS);
+
+	assert_false(sample_has_work_to_await(&young, 5 * SECOND_NS));
+	assert_true(sample_has_work_to_await(&old, 5 * SECOND_NS));
+	old.blockers[0].guess = GUESS_HIDDEN_CALL;
+	assert_false(sample_has_work_to_await(&old, 5 * SECOND_NS));
+}
+
+TEST(clients_are_restless_only_while_they_go_on_asking_inside_tls)
+{
+	struct snapshot seen = restless(PROTOCOL_ENCRYPTED, 0);
+
+	assert_true(sample_has_restless_clients(&seen));
+	seen.active_ns -= 2 * SECOND_NS;
+	assert_false(sample_has_restless_clients(&seen));
+	seen = restless(PROTOCOL_UNKNOWN, 0);
+	assert_false(sample_has_restless_clients(&seen));
+	seen = restless(PROTOCOL_HTTP2, 0);
+	seen.counts.unannounced = 0;
+	assert_false(sample_has_restless_clients(&seen));
+}
+
+TEST(a_handler_for_term_is_the_applications_own_only_if_its_runtime_would_have_none)
+{
+	const uint64_t term = 1 << (SIGTERM - 1), go_notify = 0xfffffffc3bfa3a00;
+	struct program python = PROCESS("/usr/bin/python3.11", "uvicorn", "");
+	struct program other = PROCESS("/usr/sbin/nginx", "nginx", "");
+
+	python.caught_signals = 0;
+	assert_int_equal(program_term_handler(&python, false), HANDLER_NONE);
+	python.caught_signals = other.caught_signals = term;
+	assert_int_equal(program_term_handler(&python, false), HANDLER_OWN);
+	assert_int_equal(program_term_handler(&other, false), HANDLER_UNKNOWN);
+	assert_int_equal(program_term_handler(&other, true), HANDLER_OWN);
+
+	assert_true(mask_is_of_go_notify(go_notify));
+	assert_false(mask_is_of_go_notify(go_notify & ~(1ULL << (SIGUSR1 - 1))));
+	assert_false(mask_is_of_go_notify(0));
+	assert_false(mask_is_of_go_notify(UINT64_MAX));
+}
+
 static void assert_second_signal(const char *after, uint64_t kill_ns, uint64_t idle_ns,
 				 uint64_t last_ns)
 {
@@ -458,6 +521,11 @@ int main(void)
 		cmocka_unit_test(options_limit_what_a_stop_relies_on),
 		cmocka_unit_test(nothing_is_assumed_of_a_signal_that_will_not_be_acted_on),
 		cmocka_unit_test(only_new_work_whose_end_cannot_be_seen_is_left_to_the_program),
+		cmocka_unit_test(
+			new_requests_of_clients_that_cannot_be_told_are_left_to_the_program_though_they_are_read),
+		cmocka_unit_test(clients_are_restless_only_while_they_go_on_asking_inside_tls),
+		cmocka_unit_test(
+			a_handler_for_term_is_the_applications_own_only_if_its_runtime_would_have_none),
 		cmocka_unit_test(the_second_signal_always_comes_before_sigkill),
 		cmocka_unit_test(a_profile_travels_to_the_leader_beside_the_options),
 		cmocka_unit_test(a_hook_names_no_file_and_an_outsider_no_profile),

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 // Command server serves on its first argument, over TLS if there is a second.
-// "inherited" is the listener that systemd passes. SIGUSR1 calls Server.Shutdown.
+// "inherited" is the listener that systemd passes. SIGUSR1 calls Server.Shutdown,
+// and so does SIGTERM if the second argument is "graceful".
 package main
 
 import (
@@ -149,6 +150,15 @@ func main() {
 			log.Fatal(err)
 		}
 		log.Fatal(http.Serve(listener, nil))
+	}
+	if len(os.Args) > 2 && os.Args[2] == "graceful" {
+		server := &http.Server{Addr: os.Args[1]}
+		asked := make(chan os.Signal, 1)
+		signal.Notify(asked, syscall.SIGTERM)
+		go server.ListenAndServeTLS("certificate", "key")
+		<-asked
+		server.Shutdown(context.Background())
+		return
 	}
 	if len(os.Args) > 2 {
 		log.Fatal(http.ListenAndServeTLS(os.Args[1], "certificate", "key", http.HandlerFunc(countAndServe)))
