@@ -54,7 +54,7 @@ static inline __u8 past_guess(const struct tcp_counts *counts)
 	       (counts_show_unanswered(counts) ? PAST_UNANSWERED : 0);
 }
 
-/* Some servers end a stream with an empty frame, in a write of its own. */
+/* Settings are as short. An empty frame acknowledges them, or ends a stream. */
 static inline bool is_short_reply_size(__u32 bytes)
 {
 	return bytes == TLS_1_3_OVERHEAD_BYTES + FRAME_HEADER_BYTES ||
@@ -66,8 +66,10 @@ static inline bool is_short_reply_size(__u32 bytes)
 /* Returns a set of enum burst, for what a thread has sent since all before it was acknowledged. */
 static inline __u8 burst_guess(const struct peek *burst)
 {
-	if (tls_data_record_bytes(burst->head))
-		return BURST_TLS | (is_short_reply_size(burst->bytes) ? BURST_SHORT_REPLY : 0);
+	__u32 record_bytes = tls_data_record_bytes(burst->head);
+
+	if (record_bytes)
+		return BURST_TLS | (is_short_reply_size(record_bytes) ? BURST_SHORT_REPLY : 0);
 	return http2_detect(burst) ? BURST_HTTP2 : 0;
 }
 

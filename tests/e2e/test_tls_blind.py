@@ -66,8 +66,8 @@ def test_streams_that_cannot_be_read_are_in_flight_and_an_idle_http1_client_is_n
     until(lambda: sampler.kinds() == ["unverified"], "the streams to be presumed")
     idle.socket.close()
 
-    report = drain(box, "wait", "--tls", "off", "--timeout", "3s").exits(0).json
-    assert (report["timed_out"], report["certain"]) == (False, False)
+    report = drain(box, "wait", "--tls", "off", "--presume-busy", "2s").exits(0).json
+    assert not report["certain"] and [doubt["kind"] for doubt in report["doubts"]] == ["unverified"]
 
 
 @pytest.mark.parametrize("protocol, mode", [(HTTP2, "read"), (HTTP1, "off")])

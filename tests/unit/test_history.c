@@ -49,6 +49,7 @@ TEST(a_burst_is_known_by_its_first_bytes_and_its_size)
 {
 	assert_int_equal(BURST("\0\0\x19\1\4\0\0\0\3", 45), BURST_HTTP2);
 	assert_int_equal(BURST("\x17\3\3\0\x3e", 67), BURST_TLS | BURST_SHORT_REPLY);
+	assert_int_equal(BURST("\x17\3\3\0\x1a", 900), BURST_TLS | BURST_SHORT_REPLY);
 	assert_int_equal(BURST("\x17\3\3\0\x8b", 144), BURST_TLS);
 	assert_int_equal(BURST("\x17\3\3\0\x13", 24), BURST_TLS);
 	assert_int_equal(BURST("HTTP/1.1 200 OK", 80), 0);
