@@ -9,24 +9,51 @@ struct tally {
 	const struct tls_file *unreadable; /* likewise */
 	enum tls_need readable_need;
 	enum tls_need unreadable_need;
+	const char *why_unreadable;
 	const struct probes *hindered;
+	uint32_t probed;
 	bool is_surveyed;
 	bool is_attaching;
 	bool lacks_room;
+	bool edits;
 	bool cannot_edit;
+	bool serves_grpc;
 };
 
-static void tally_file(struct tally *tally, const struct tls_file *file, enum tls_need need)
+static void tally_file(struct tally *tally, const struct probes *probes,
+		       const struct tls_file *file)
 {
-	if (tls_file_is_readable(file) && (!tally->readable || need > tally->readable_need)) {
+	const char *why_unreadable = probes_unreadable(probes, file);
+	enum tls_need need = probes->process.need;
+
+	if (probes_can_read(probes, file) && (!tally->readable || need > tally->readable_need)) {
 		tally->readable = file;
 		tally->readable_need = need;
 	}
-	if (file->library.kind != TLS_KIND_NONE && file->library.unreadable &&
-	    (!tally->unreadable || need > tally->unreadable_need)) {
+	if (why_unreadable && (!tally->unreadable || need > tally->unreadable_need)) {
 		tally->unreadable = file;
 		tally->unreadable_need = need;
+		tally->why_unreadable = why_unreadable;
 	}
+}
+
+static void tally_process(struct tally *tally, const struct probe_set *set,
+			  const struct probe_kit *kit, const struct probes *probes)
+{
+	bool waits = probe_set_wants(set, probes), has_room = probe_set_has_room(kit, probes);
+
+	vector_each(file, &probes->files) {
+		tally_file(tally, probes, *file);
+		tally->serves_grpc |= probes->process.serves && (*file)->library.serves_grpc;
+	}
+	if (probes->obstacle)
+		tally->hindered = probes;
+	tally->probed += probes->read.count > 0;
+	tally->is_surveyed |= probes->is_surveyed;
+	tally->is_attaching |= waits && has_room;
+	tally->lacks_room |= waits && !has_room;
+	tally->edits |= probes->edited.count > 0;
+	tally->cannot_edit |= probes->cannot_edit;
 }
 
 static void reason_set(struct tls_status *status, const char *reason, int error)
@@ -42,16 +69,15 @@ static void status_explain(struct tls_status *status, const struct tally *tally)
 	else if (tally->lacks_room)
 		reason_set(status, "too many processes are probed already", 0);
 	else if (tally->unreadable && !tally->readable)
-		reason_set(status, tally->unreadable->library.unreadable, 0);
+		reason_set(status, tally->why_unreadable, 0);
 	else if (tally->unreadable)
 		snprintf(status->reason, sizeof(status->reason), "it also has %s: %s",
-			 tls_kind_name(tally->unreadable->library.kind),
-			 tally->unreadable->library.unreadable);
+			 tls_kind_name(tally->unreadable->library.kind), tally->why_unreadable);
 }
 
-static enum tls_state state_of(const struct tally *tally, uint32_t probed_processes)
+static enum tls_state state_of(const struct tally *tally)
 {
-	if (probed_processes)
+	if (tally->probed)
 		return TLS_STATE_READING;
 	if (tally->is_attaching)
 		return TLS_STATE_ATTACHING;
@@ -68,22 +94,12 @@ struct tls_status probe_set_status(const struct probe_set *set, const struct pro
 	struct tally tally = {};
 	const struct tls_file *named;
 
-	vector_each(probes, &set->processes) {
-		vector_each(file, &probes->files) {
-			tally_file(&tally, *file, probes->process.need);
-			status.serves_grpc |=
-				probes->process.serves && (*file)->library.serves_grpc;
-		}
-		if (probe_set_wants(set, probes))
-			*(probe_set_has_room(kit, probes) ? &tally.is_attaching :
-							    &tally.lacks_room) = true;
-		tally.hindered = probes->obstacle ? probes : tally.hindered;
-		tally.is_surveyed |= probes->is_surveyed;
-		tally.cannot_edit |= probes->cannot_edit;
-		status.probed_processes += probes->read.count > 0;
-		status.is_announcing |= set->mode == TLS_ANNOUNCE && probes->edited.count;
-	}
-	status.state = state_of(&tally, status.probed_processes);
+	vector_each(probes, &set->processes)
+		tally_process(&tally, set, kit, probes);
+	status.state = state_of(&tally);
+	status.probed_processes = tally.probed;
+	status.is_announcing = set->mode == TLS_ANNOUNCE && tally.edits;
+	status.serves_grpc = tally.serves_grpc;
 	status_explain(&status, &tally);
 
 	named = tally.readable ?: tally.unreadable;
@@ -91,7 +107,7 @@ struct tls_status probe_set_status(const struct probe_set *set, const struct pro
 		return status;
 	status.library = tls_kind_name(named->library.kind);
 	snprintf(status.version, sizeof(status.version), "%s", named->library.version);
-	status.uneditable = named->library.uneditable;
+	status.uneditable = tally.readable ? named->library.uneditable : tally.why_unreadable;
 	if (tally.cannot_edit && !status.uneditable)
 		status.uneditable = kit->editor_error ?
 					    "the kernel refuses programs that write to a process, "

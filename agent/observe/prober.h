@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "observe/tls_demand.h"
+#include "policy/tls_demand.h"
 #include "policy/tls_status.h"
 
 struct prober;

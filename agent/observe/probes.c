@@ -27,24 +27,30 @@ static bool point_reads(enum tls_point point)
 	return !tls_point_edits(point);
 }
 
-bool tls_file_is_readable(const struct tls_file *file)
-{
-	return !file->library.unreadable && file_has_site(file, point_reads);
-}
-
 static bool process_runs_go(const struct probes *probes)
 {
 	vector_each(file, &probes->files)
-		if ((*file)->library.kind == TLS_KIND_GO)
+		if ((*file)->library.is_go)
 			return true;
 	return false;
 }
 
 /* Go moves its stacks, so it gets no return probe, not even in a library that it calls by cgo. */
+const char *probes_unreadable(const struct probes *probes, const struct tls_file *file)
+{
+	if (file_has_site(file, tls_point_has_return) && process_runs_go(probes))
+		return "it is called from Go, which a return probe may crash";
+	return file->library.unreadable;
+}
+
+bool probes_can_read(const struct probes *probes, const struct tls_file *file)
+{
+	return file_has_site(file, point_reads) && !probes_unreadable(probes, file);
+}
+
 static bool file_is_to_be_read(const struct probes *probes, const struct tls_file *file)
 {
-	return tls_file_is_readable(file) && !files_contain(&probes->read, file) &&
-	       !(file_has_site(file, tls_point_has_return) && process_runs_go(probes));
+	return probes_can_read(probes, file) && !files_contain(&probes->read, file);
 }
 
 /* OpenSSL reads in libssl and edits in libcrypto, so the two may be different files. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "observe/probe_kit.h"
-#include "observe/tls_demand.h"
+#include "policy/tls_demand.h"
 #include "sys/image.h"
 #include "tls/survey.h"
 
@@ -24,7 +24,9 @@ struct probes {
 	bool cannot_edit;
 };
 
-bool tls_file_is_readable(const struct tls_file *file);
+/* A file such as libcrypto is neither readable nor unreadable: it has no plaintext to read. */
+bool probes_can_read(const struct probes *probes, const struct tls_file *file);
+const char *probes_unreadable(const struct probes *probes, const struct tls_file *file);
 
 /* Surveys the process again if it has changed. */
 void probes_refresh(struct probes *probes, struct tls_survey *survey, struct probe_kit *kit);

@@ -17,6 +17,7 @@
 #include "policy/jobs.h"
 #include "policy/process_list.h"
 #include "policy/snapshot.h"
+#include "policy/tls_demand.h"
 #include "sys/cgroup.h"
 
 struct target;
@@ -161,7 +162,7 @@ struct findings {
 	struct evidence evidence;
 	struct listeners listeners;
 	struct entrances entrances;
-	struct VECTOR(struct found_tls_holder) tls_holders;
+	struct tls_holders tls_holders;
 	struct udp_sockets udp_sockets;
 	struct VECTOR(struct found_route) routes;
 	/* HTTP/2 connections that are between two frames. They are listed only while announcing. */

@@ -46,7 +46,7 @@ void tls_demand_probes(struct target *target)
 
 	if (!tls->is_watched && !tls->is_drained)
 		return;
-	need = tls_demand_fill(&demand, &target->found,
+	need = tls_demand_fill(&demand, &target->found.evidence, &target->found.tls_holders,
 			       tls->is_drained ? tls->expects_new_clients : true);
 	if (demand.mode != TLS_OFF && target->is_tracked) {
 		demand.since_ns = target->config.tls_since_ns;
@@ -108,7 +108,7 @@ void target_survey_tls(struct target *target)
 	struct probe_kit kit = {};
 	struct probe_set set = {};
 
-	tls_demand_fill(&demand, &target->found, true);
+	tls_demand_fill(&demand, &target->found.evidence, &target->found.tls_holders, true);
 	vector_each(process, &demand.processes)
 		process->need = process->need ?: TLS_NEED_SURVEY;
 	probe_set_update(&set, &kit, &demand);

@@ -185,6 +185,7 @@ void go_inspect(struct tls_library *library, struct elf *elf)
 
 	if (!has_info && !elf_section(elf, ".gopclntab").bytes)
 		return;
+	library->is_go = true;
 	if (go_table_find(&table, elf)) {
 		wanted = functions_find(library, &table, elf);
 		if (wanted.read == NO_FUNCTION && !library->unreadable)

@@ -33,6 +33,7 @@ struct tls_library {
 	const char *unreadable; /* why its plaintext cannot be read; NULL if it can */
 	const char *uneditable; /* why its clients cannot be told to leave; NULL if they can */
 	bool serves_grpc; /* it has a gRPC server, whose calls share a connection */
+	bool is_go; /* it has Go code, with crypto/tls or without */
 	struct tls_site sites[TLS_SITES_MAX];
 	unsigned int site_count;
 };

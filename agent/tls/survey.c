@@ -35,7 +35,7 @@ struct visit {
 
 static bool is_reported(const struct tls_library *library)
 {
-	return library->kind != TLS_KIND_NONE || library->serves_grpc;
+	return library->kind != TLS_KIND_NONE || library->serves_grpc || library->is_go;
 }
 
 static void file_free(struct tls_file *file)

@@ -24,9 +24,9 @@ struct tls_survey {
 struct tls_files VECTOR(const struct tls_file *);
 
 /*
- * Appends the files of `pid` that have a TLS library or a gRPC server. Returns 0 or a negative
- * errno, and sets no failure text, so any one thread at a time may use a survey. After an error,
- * such as -E2BIG for too many files, what was appended is still good.
+ * Appends the files of `pid` that have a TLS library, a gRPC server or Go code. Returns 0 or a
+ * negative errno, and sets no failure text, so any one thread at a time may use a survey. After an
+ * error, such as -E2BIG for too many files, what was appended is still good.
  */
 int tls_survey_process(struct tls_survey *survey, pid_t pid, struct tls_files *found);
 void tls_survey_free(struct tls_survey *survey);

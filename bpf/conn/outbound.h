@@ -38,6 +38,12 @@ static __always_inline bool outbound_is_followed(struct tcp_sock *tp, __u64 targ
 	       !((struct sock *)tp)->sk_max_ack_backlog && !tcp_is_subflow(tp);
 }
 
+/* Such as 443, 6443 and 8443. */
+static __always_inline bool port_is_for_https(__u16 port)
+{
+	return port % 1000 == 443;
+}
+
 /* False if the chunk is to be dropped. */
 __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 {
@@ -76,6 +82,9 @@ __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 	parser_feed(skb, parser, chunk);
 	if (parser->inner.has_been_read)
 		return true;
+	/* It may be a session, which the agent can have read if it hears of it. */
+	if (protocol_is_encrypted(parser->protocol) && !port_is_for_https(bpf_ntohs(sk->dst_port)))
+		parser->is_published = true;
 	session_publish(parser, bpf_get_socket_cookie(skb));
 	if (chunk->from_client)
 		request_publish(parser, bpf_get_socket_cookie(skb), chunk->target);

@@ -25,6 +25,7 @@ __noinline int session_publish(struct parser *parser, __u64 cookie)
 				     (pending.presumed || pending.unverified),
 			.has_open_message = summary.carries_messages && pending.presumed,
 		};
+	session.is_encrypted = protocol_is_encrypted(parser->protocol);
 	known = bpf_map_lookup_elem(&outbound_sessions, &cookie);
 	if (known)
 		*known = session;

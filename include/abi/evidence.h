@@ -91,7 +91,8 @@ struct outbound_session {
 	bool is_parked;
 	bool is_unsure;
 	bool has_open_message;
-	__u8 unused[2];
+	bool is_encrypted; /* no plaintext is known */
+	__u8 unused;
 	struct outbound_request request;
 } __attribute__((aligned(8)));
 
@@ -127,6 +128,7 @@ struct found_outbound {
 	bool is_unsure : 1; /* the parser does not know all that is open */
 	bool has_open_message : 1; /* a delivery awaits its acknowledgement, or a request its
 				      response */
+	bool is_encrypted : 1; /* it was seen to be TLS, to a port that is not for HTTPS */
 	__u32 waiter; /* with `recall`, the kernel's id of that thread */
 	struct outbound_request request;
 };

@@ -106,11 +106,11 @@ def drain(box, verb, *args, settle="100ms", target=None, **how):
 
 
 @contextlib.contextmanager
-def held_drain(box, verb, *args):
+def held_drain(box, verb, *args, **how):
     """It cannot end within the block. A --min-wait counts from the launch, which a slow guest uses up."""
     busy = box.dir / "busy"
     busy.touch()
-    yield drain(box, verb, "--busy-file", busy, *args)
+    yield drain(box, verb, "--busy-file", busy, *args, **how)
     busy.unlink()
 
 

@@ -52,6 +52,7 @@ int main(int argc, char **argv)
 		json_set_number(json, "active_ns", target_snapshot(target)->active_ns);
 		json_set_number(json, "probed_processes",
 				target_snapshot(target)->tls.probed_processes);
+		json_set_text(json, "tls_reason", target_snapshot(target)->tls.reason);
 		puts(json_line(json));
 		fflush(stdout);
 	}

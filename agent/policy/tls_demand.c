@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "observe/tls_demand.h"
+#include "policy/tls_demand.h"
 
 #include <sys/param.h>
 
 #include "abi/tls.h"
 #include "base/auto.h"
-#include "observe/target.h"
 
 /* PostgreSQL and PgBouncer, MySQL, Redis and its TLS port, memcached, AMQP, NATS and MQTT. */
 static const uint16_t database_ports[] = { 5432, 6432, 3306, 6379, 6380, 11211, 5671, 4222, 8883 };
@@ -56,6 +55,9 @@ static void need_raise(struct tls_demand *demand, __u32 pid, enum tls_need need,
 
 static bool may_be_encrypted_session(const struct found_outbound *outbound)
 {
+	if (outbound->is_encrypted)
+		return true;
+	/* A connection that has been silent since the attach can be told only by its port. */
 	if (outbound->protocol || outbound->recall ||
 	    !tls_handshake_fits(outbound->sent_bytes, outbound->received_bytes))
 		return false;
@@ -65,21 +67,21 @@ static bool may_be_encrypted_session(const struct found_outbound *outbound)
 	return false;
 }
 
-enum tls_need tls_demand_fill(struct tls_demand *demand, const struct findings *found,
-			      bool expects_new_clients)
+enum tls_need tls_demand_fill(struct tls_demand *demand, const struct evidence *evidence,
+			      const struct tls_holders *holders, bool expects_new_clients)
 {
 	enum tls_need for_listener = expects_new_clients ? TLS_NEED_FOR_LISTENER : TLS_NEED_SURVEY;
 	enum tls_need greatest = TLS_NEED_NOTHING;
 
-	processes_list(demand, &found->evidence);
+	processes_list(demand, evidence);
 	if (!demand->processes.count)
 		return TLS_NEED_NOTHING;
-	vector_each(pid, &found->evidence.servers)
+	vector_each(pid, &evidence->servers)
 		need_raise(demand, *pid, TLS_NEED_SURVEY, true);
-	vector_each(holder, &found->tls_holders)
+	vector_each(holder, holders)
 		need_raise(demand, holder->pid,
 			   holder->only_listens ? for_listener : TLS_NEED_FOR_CONNECTION, true);
-	vector_each(outbound, &found->evidence.outbound)
+	vector_each(outbound, &evidence->outbound)
 		if (may_be_encrypted_session(outbound))
 			need_raise(demand, outbound->through.pid, TLS_NEED_FOR_CONNECTION, false);
 	vector_each(process, &demand->processes)

@@ -6,8 +6,9 @@
 
 #include "base/memory.h"
 #include "options/options.h"
+#include "policy/jobs.h"
 
-struct findings;
+struct tls_holders VECTOR(struct found_tls_holder);
 
 /* The greater need is served first. */
 enum tls_need {
@@ -32,5 +33,5 @@ struct tls_demand {
 };
 
 /* Replaces the list of processes. Returns the greatest need. */
-enum tls_need tls_demand_fill(struct tls_demand *demand, const struct findings *found,
-			      bool expects_new_clients);
+enum tls_need tls_demand_fill(struct tls_demand *demand, const struct evidence *evidence,
+			      const struct tls_holders *holders, bool expects_new_clients);
