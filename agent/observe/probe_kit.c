@@ -8,7 +8,7 @@
 
 /* At each call that it probes, the kernel asks every probed process's filter in turn. */
 #define PROCESSES_MAX 256
-/* The kernel releases perf events one at a time, and each takes about a tenth of a second. */
+/* The kernel releases perf events one at a time, and each takes nearly a tenth of a second. */
 #define PERF_LINKS_MAX 256
 
 static int extras_load(void *context)
@@ -30,7 +30,7 @@ int probe_kit_load(struct probe_kit *kit)
 	kit->load_error = tls_programs_load(&kit->programs, kit->tracker, kit->is_multi);
 	if (kit->load_error)
 		return kit->load_error;
-	link_store_open(&kit->store);
+	link_store_open(&kit->store, kit->is_multi);
 	probe_kit_note(kit, "loaded the TLS programs in %s, for %s",
 		       duration_string(clock_now_ns() - began_ns).text,
 		       kit->is_multi ? "uprobe_multi links" : "perf events");
