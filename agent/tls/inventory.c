@@ -94,7 +94,7 @@ static void entry_forbid_reading(struct tls_entry *entry, const char *reason)
 static const char *return_probe_obstacle(const struct tls_files *files, bool has_shadow_stack)
 {
 	vector_each(file, files)
-		if ((*file)->library.kind == TLS_KIND_GO)
+		if ((*file)->library.is_go)
 			return "it is in a Go program, which a return probe would kill";
 	return has_shadow_stack ? "its process has a shadow stack, which a return probe may upset" :
 				  NULL;

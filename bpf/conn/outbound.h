@@ -83,7 +83,7 @@ __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 	if (parser->inner.has_been_read)
 		return true;
 	/* It may be a session, which the agent can have read if it hears of it. */
-	if (protocol_is_encrypted(parser->protocol) && !port_is_for_https(bpf_ntohs(sk->dst_port)))
+	if (parser_looks_encrypted(parser) && !port_is_for_https(bpf_ntohs(sk->dst_port)))
 		parser->is_published = true;
 	session_publish(parser, bpf_get_socket_cookie(skb));
 	if (chunk->from_client)

@@ -25,7 +25,7 @@ __noinline int session_publish(struct parser *parser, __u64 cookie)
 				     (pending.presumed || pending.unverified),
 			.has_open_message = summary.carries_messages && pending.presumed,
 		};
-	session.is_encrypted = protocol_is_encrypted(parser->protocol);
+	session.is_encrypted = parser_looks_encrypted(parser);
 	known = bpf_map_lookup_elem(&outbound_sessions, &cookie);
 	if (known)
 		*known = session;

@@ -55,8 +55,3 @@ static inline _Bool protocol_has_parser(unsigned int protocol)
 {
 	return protocol > PROTOCOL_UDP;
 }
-
-static inline _Bool protocol_is_encrypted(unsigned int protocol)
-{
-	return protocol == PROTOCOL_TLS || protocol == PROTOCOL_ENCRYPTED;
-}

@@ -7,7 +7,7 @@ import pytest
 
 from harness import services, tls_clients, tls_servers
 from harness.agent import Sampler, drain, held_drain, open_ended_drain
-from harness.clients import Client
+from harness.clients import LOCAL, Client
 from harness.patience import until
 from harness.services import APPS, PYTHON
 
@@ -122,6 +122,23 @@ def test_seccomp_filter_that_kills_on_unknown_calls_does_not_kill(box):
         until(lambda: is_read(box, sampler, client) or "seccomp" in sampler.sample()["tls_reason"],
               "probes, or the reason that there are none")
         assert client.get().send("/").body() == b"ok"
+
+
+def test_client_is_probed_once_its_connection_is_seen_to_be_encrypted(box):
+    server = Changeling(box, "load", "accept", cgroup=box.outside)
+    client = services.start_python(box, f"""if True:
+        import socket, ssl, sys
+        connection = ssl._create_unverified_context().wrap_socket(socket.create_connection({LOCAL}))
+        print()
+        for line in sys.stdin.buffer:
+            connection.sendall(line)
+            connection.recv(100)""")
+    agent = open_ended_drain(box, env=DEBUG).is_held_by("")
+    assert "TLS programs" not in agent.stderr
+    client.stdin.write(b"a query\n")
+    client.stdin.flush()
+    agent.says(f"probes that read TLS to process {client.pid}")
+    assert not has_breakpoints(server.pid)
 
 
 def test_joiner_turns_the_probes_on_and_they_go_when_it_leaves(box):
