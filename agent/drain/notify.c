@@ -49,9 +49,7 @@ void notify_warn_of_unannounced(struct drain *drain)
 		[UNANNOUNCED_NO_WAY] = "their protocol has no way to say it",
 		[UNANNOUNCED_IN_TLS] =
 			"their protocol is encrypted, and --tls announce is not in force",
-		[UNANNOUNCED_NO_COPY] =
-			"the TLS library makes no copy of their responses that can be edited, "
-			"as with Go's CBC ciphers",
+		[UNANNOUNCED_NO_COPY] = "the TLS library has no copy to edit, as with CBC in Go",
 		[UNANNOUNCED_CIPHER] = "their TLS cipher is not an AEAD, as CBC ciphers are not",
 		[UNANNOUNCED_FAULT] = "the TLS library's buffer could not be written",
 		[UNANNOUNCED_TORN] = "an edit inside TLS could be neither finished nor undone",

@@ -66,7 +66,10 @@ static __always_inline bool seal_arguments_read(struct seal_arguments *found, co
 {
 	const __u64 *x = regs->regs;
 
-	*found = (struct seal_arguments){ { x[1], x[2], x[3] }, x[4], { x[7], x[8], x[9] }, x[10] };
+	found->out = (struct go_slice){ x[1], x[2], x[3] };
+	found->nonce = x[4];
+	found->plaintext = (struct go_slice){ x[7], x[8], x[9] };
+	found->additional_data = x[10];
 	return true;
 }
 

@@ -8,7 +8,7 @@ import pytest
 from harness import services, tls_servers
 from harness.agent import Agent
 from harness.patience import IN_GUEST, IS_EMULATED, PATIENCE, SEED, SOAKS, until
-from harness.tls_checkers import PAUSE, Checkers
+from harness.tls_checkers import PAUSE, URGENTLY, Checkers
 
 KILLS = (100 if IS_EMULATED else 1000) if SOAKS else 3 if IN_GUEST else 6
 LARGE_BYTES = 30_000
@@ -18,7 +18,8 @@ def kill_one(box, chance, traffic, is_early):
     """Returns whether some client was told to leave about then. A stop sends SIGURG, which harms none of these."""
     verb = chance.choice([["wait"], ["wait"], ["stop", "--signal", "URG"]])
     began = time.monotonic()
-    agent = Agent(box, *verb, "--cgroup", box.target.path, "--tls", "announce", "--min-wait", "1h", "--timeout", "2h")
+    agent = Agent(box, *verb, "--cgroup", box.target.path, "--tls", "announce", "--min-wait", "1h", "--timeout", "2h",
+                  through=URGENTLY)
     if is_early:
         agent.says(chance.choice(["", "draining"]))
         time.sleep(chance.uniform(0, 20 * PAUSE))

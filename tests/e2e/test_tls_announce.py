@@ -6,7 +6,7 @@ import pytest
 from harness import bpf, services, tls_clients, tls_servers
 from harness.agent import BUILD, open_ended_drain
 from harness.patience import IS_EMULATED, PATIENCE, until
-from harness.tls_checkers import Checkers
+from harness.tls_checkers import URGENTLY, Checkers
 from harness.tls_clients import HTTP1, HTTP2, TLS12, TLS13, Load
 from harness.tls_probes import DEBUG
 
@@ -26,7 +26,7 @@ def test_keep_alive_clients_of_each_server_leave_by_themselves(box, tls_edits):
     loads = {(name, protocol, version): Load(box, protocol, 2, WORK_MS, 3000, addresses[name, protocol], version, seed)
              for seed, (name, protocol, version) in enumerate(cases)}
 
-    open_ended_drain(box, "--tls", "announce", "--gate", "refuse")
+    open_ended_drain(box, "--tls", "announce", "--gate", "refuse", through=URGENTLY)
     for case, load in loads.items():
         until(lambda: load.process.poll() is not None, f"the clients of {case} to leave")
         outcome = load.ended()

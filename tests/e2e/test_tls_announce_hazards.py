@@ -11,8 +11,8 @@ from harness.tls_checkers import Checkers, checker_for, essence
 from harness.tls_clients import HTTP1, HTTP2, TLS12
 from harness.tls_probes import DEBUG
 
-# It puts the Date in the seventh record, which a cramped server cannot reach until the client reads.
-FAR = "/100000"
+# It puts the Date in the fourth record, which a cramped server cannot reach until the client reads.
+FAR = "/60000"
 
 pytestmark = pytest.mark.usefixtures("tls_edits")
 
@@ -78,7 +78,7 @@ def test_agent_that_dies_or_stops_at_each_step_of_a_write_leaves_a_whole_respons
         until((box.dir / "stalled").exists, "the write to stall")
     drain.process.send_signal(ending)
     if ending == signal.SIGKILL:
-        drain.process.wait(PATIENCE)
+        until(lambda: not fetch_once(HTTP1, "/0")[2], "the kernel to take the probes out")
 
     answers = [client.finish(request) for client, request in zip(clients, [clients[0].send("/0"), *requests])]
     assert [essence(headers, body) for headers, body, _ in answers] == expected

@@ -150,7 +150,7 @@ STANDALONE int library_load(struct record *record, const struct sealing *sealing
 {
 	if (!record || !sealing)
 		return UNANNOUNCED_NO_COPY;
-	return sealing->context ? openssl_load(record, sealing) : go_load(record, sealing);
+	return (int)(sealing->context ? openssl_load(record, sealing) : go_load(record, sealing));
 }
 
 static __always_inline enum unannounced library_store(struct record *record,

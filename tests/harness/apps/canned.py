@@ -39,9 +39,9 @@ def http1_response(padding):
 
 
 def http2_response(padding, stream):
-    """The padding is PRIORITY frames, which a client ignores."""
+    """The padding is frames of an unknown setting, which a client ignores."""
     block = b"\x88\x61\x1d" + DATE + b"\x40\x01a\x01b\xbe"
-    filler = b"".join(frame(2, 0, stream, b"\0\0\0\0\x0f") for _ in range(padding // 14))
+    filler = frame(4, 0, 0, b"\xf0\xf0\0\0\0\0" * 500) * (padding // 3000)
     body = (frame(1, 4, 1, block) * BODY_BYTES)[:BODY_BYTES]
     return filler + frame(1, 4, stream, block) + b"".join(
         frame(0, at + FRAME_BYTES >= BODY_BYTES, stream, body[at:at + FRAME_BYTES])
