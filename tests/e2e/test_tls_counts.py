@@ -51,10 +51,13 @@ def test_counts_inside_tls_are_the_servers_own(box, name, protocol):
 def test_seven_slow_streams_outlast_a_quick_one(box, name):
     tls_servers.start(box, name, HTTP2)
     client = client_for(HTTP2).get()
-    stop = probing_drain(box, "stop", settle=None)
+    # In an emulated guest, the idle connection would have drained before the probes were loaded.
+    (box.dir / "busy").touch()
+    stop = probing_drain(box, "stop", "--busy-file", "busy", settle=None)
     slow = hold(box, [client] * 7)
     client.get()
-    stop.is_held_by(": 7 requests")
+    (box.dir / "busy").unlink()
+    stop.is_held_by(": 7 requests, oldest")
     services.release(box)
     assert answers(slow) == [b"done"] * 7
     # Hypercorn does not exit before its clients have gone.

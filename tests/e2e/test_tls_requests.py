@@ -85,6 +85,7 @@ def read_to_the_end(secured, answer=b""):
     return received
 
 
+@pytest.mark.needs_speed("the probes must be in place well before the timeout")
 def test_streams_in_tls_get_no_byte_in_clear_text(box):
     """In clear text, the busy WebSocket would get a close frame, and the HTTP/2 client a GOAWAY."""
     tls_servers.start(box, "go")
