@@ -103,8 +103,7 @@ static __always_inline bool conn_may_be_encrypted(const struct conn *conn, struc
 	const struct parser *parser = parser_find(tp);
 	__u32 protocol = parser ? parser->protocol : PROTOCOL_UNKNOWN;
 
-	if (protocol == PROTOCOL_TLS ||
-	    (parser && (parser->depth || parser_looks_encrypted(parser))))
+	if (protocol == PROTOCOL_TLS || (parser && parser_looks_encrypted(parser)))
 		return true;
 	return protocol == PROTOCOL_UNKNOWN && !conn->recall &&
 	       tls_handshake_fits(tp->bytes_received, tp->bytes_sent) &&
