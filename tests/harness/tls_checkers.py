@@ -94,7 +94,7 @@ class Checkers:
         self._is_over = True
         for thread in self._threads:
             thread.join()
-        assert not self.faults
+        assert not self.faults, (self._protocol, self._how, self.faults)
 
     def _repeat(self):
         while not self._is_over:
@@ -122,9 +122,9 @@ class Checkers:
     def flow(self, count=4):
         goal = self.answered + count
         until(lambda: self.faults or self.answered >= goal, "responses")
-        assert not self.faults
+        assert not self.faults, (self._protocol, self._how, self.faults)
 
     def are_told(self, count=1):
         goal = len(self.told_at) + count
         until(lambda: self.faults or len(self.told_at) >= goal, lambda: f"{goal - len(self.told_at)} more to be told")
-        assert not self.faults
+        assert not self.faults, (self._protocol, self._how, self.faults)

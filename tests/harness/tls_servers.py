@@ -138,8 +138,8 @@ def start_five(box):
     """All in the one target. Returns their processes, and an address for each (name, protocol)."""
     write_certificate(box)
     plans = [("nginx", HTTP2, (HTTP1, HTTP2)), ("haproxy", f"{HTTP2},{HTTP1}", (HTTP1, HTTP2)),
-             ("node", HTTP1, (HTTP1,)), ("node", HTTP2, (HTTP2,)), ("hypercorn", HTTP2, (HTTP1, HTTP2)),
-             ("go_stripped", HTTP2, (HTTP1, HTTP2))]
+             ("node", HTTP1, (HTTP1,)), ("node", HTTP2, (HTTP2,)), ("uvicorn", HTTP1, (HTTP1,)),
+             ("hypercorn", HTTP2, (HTTP2,)), ("go_stripped", HTTP2, (HTTP1, HTTP2))]
     processes, addresses = [], {}
     for port, (name, offer, protocols) in enumerate(plans, 8441):
         address = ("127.0.0.1", port)
