@@ -22,6 +22,7 @@ static int customary_protocol(__u16 port)
 {
 	switch (port) {
 	case 1883:
+	case 8883:
 		return PROTOCOL_MQTT;
 	case 3306:
 		return PROTOCOL_MYSQL;
@@ -29,9 +30,11 @@ static int customary_protocol(__u16 port)
 		return PROTOCOL_NATS;
 	case 5432:
 		return PROTOCOL_POSTGRES;
+	case 5671:
 	case 5672:
 		return PROTOCOL_AMQP;
 	case 6379:
+	case 6380:
 		return PROTOCOL_REDIS;
 	case 11300:
 		return PROTOCOL_BEANSTALK;
