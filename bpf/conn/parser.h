@@ -66,7 +66,7 @@ struct inner_layer {
 	__u8 record_overhead_bytes; /* 0 if it is not known */
 	bool has_been_read; /* now or earlier: the offsets in this parser may not be TCP's */
 	bool was_busy;
-	bool has_unsent_work; /* the service holds ciphertext that the socket has no room for */
+	bool has_unsent_work; /* the service or its socket holds a part of a reply */
 	bool may_be_edited; /* --tls announce */
 };
 

@@ -200,7 +200,8 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		if (treatment_has_requests(treatment))
 			target_mark_active(conn->target, now_ns - jiffies_ago_ns(tp->lsndtime));
 	}
-	if (conn_mirror(conn, tp, false) && treatment != TREAT_IGNORE)
+	if (conn_mirror(conn, tp, false, tp->write_seq - tp->snd_nxt > tcp_has_sent_fin(tp)) &&
+	    treatment != TREAT_IGNORE)
 		target_mark_active(conn->target, conn->worked_ns);
 	barrier_var(verdict);
 	*verdict = (struct conn_verdict){ .kind = WORK_KINDS, .nonblocking_kind = WORK_KINDS };

@@ -47,11 +47,19 @@ static __always_inline bool session_is_linked(const struct tls_session *session,
 	       !(BPF_CORE_READ(sk, sk_shutdown) & SEND_SHUTDOWN);
 }
 
-/* A process may hand a connection on to its child, which has a copy of the session. */
-static __always_inline bool socket_is_taken(const struct tls_socket *socket,
+/*
+ * Whether another session has a better claim than a guess. A process may hand a connection on to
+ * its child, which has a copy of the session.
+ */
+static __always_inline bool socket_is_taken(const struct tls_socket *socket, __u64 cookie,
 					    const struct tls_key *key)
 {
-	return socket->session.process == key->process && socket->session.object != key->object;
+	const struct tls_session *holder;
+
+	if (socket->session.process != key->process || socket->session.object == key->object)
+		return false;
+	holder = tls_session_find(&socket->session);
+	return holder && holder->cookie == cookie && !holder->is_link_guessed;
 }
 
 static __always_inline bool socket_is_opening(const struct tls_socket *socket)
@@ -66,6 +74,7 @@ static __always_inline void session_restart(struct tls_session *session, bool is
 	session->overhead_bytes = session->counted_replies = 0;
 	session->sent_activity = ACTIVITY_NONE;
 	session->is_busy = session->awaits_socket = session->greeting_may_count = false;
+	session->is_due_guessed = false;
 	session->pulse = (struct pulse){};
 	session->parser.depth = 0;
 }
@@ -105,12 +114,16 @@ static __always_inline bool link_read(struct tls_thread *thread)
 	bool is_linked, is_opening;
 
 	is_linked = session && session_is_linked(session, &thread->read.key);
-	if (is_linked &&
-	    (session->cookie == thread->received.cookie || !thread->received.is_in_read))
+	if (is_linked && session->cookie == thread->received.cookie) {
+		session->is_link_guessed = false;
+		return true;
+	}
+	if (is_linked && !thread->received.is_in_read && !session->is_link_guessed)
 		return true;
 	socket = tls_socket_find(thread->received.cookie);
 	if (!socket || sock_has_upper_layer(thread->received.sk) ||
-	    (!thread->received.is_in_read && socket_is_taken(socket, &thread->read.key))) {
+	    (!thread->received.is_in_read &&
+	     socket_is_taken(socket, thread->received.cookie, &thread->read.key))) {
 		if (session && session->awaits_socket)
 			return true;
 		if (session && !is_linked)
@@ -129,6 +142,7 @@ static __always_inline bool link_read(struct tls_thread *thread)
 			socket->client_spoke_last && !(is_opening && socket->is_server);
 	}
 	session->due_seq = BPF_CORE_READ(tp, write_seq);
+	session->is_link_guessed = false;
 	session_link(session, &thread->read.key, socket, thread->received.sk);
 	return true;
 }
@@ -146,7 +160,7 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 	__u64 unsent_bytes;
 
 	if (session && session->cookie != sock_cookie(sk) && !is_in_write &&
-	    (session->cookie || socket_is_taken(socket, &thread->write.key)))
+	    (session->cookie || socket_is_taken(socket, sock_cookie(sk), &thread->write.key)))
 		return;
 	thread->awaits_send = thread->has_skipped_send = false;
 	if (!session || session->cookie == sock_cookie(sk))
@@ -168,5 +182,7 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 		(socket_is_opening(socket) && !session->is_busy && !session->parser.replies);
 	session->read_seq = BPF_CORE_READ(tp, copied_seq);
 	session->due_seq = BPF_CORE_READ(tp, snd_nxt) + unsent_bytes;
+	/* An event loop may have been catching up with another socket. The next read will tell. */
+	session->is_link_guessed = !is_in_write;
 	session_link(session, &thread->write.key, socket, sk);
 }

@@ -11,6 +11,8 @@
 #include "source/tls/session.h"
 
 #define LAYER_BYTES (sizeof(struct parser) - offsetof(struct parser, client))
+/* A service that still has bytes to send fills an empty socket within this time. */
+#define REFILL_NS 1000000000ULL
 
 static __always_inline struct tls_session *socket_session(const struct parser *parser,
 							  const struct target_config *config)
@@ -66,6 +68,17 @@ static __always_inline void conn_take_history(struct conn *conn, const struct tl
 	conn->pulse.is_beating = pulse->is_beating;
 }
 
+/* Whether the service holds ciphertext that it has yet to give to the socket. */
+static __always_inline bool session_has_backlog(const struct tls_session *session,
+						const struct conn *conn, __u32 write_seq)
+{
+	__u64 moved_ns =
+		conn->spoke_ns > session->offered_ns ? conn->spoke_ns : session->offered_ns;
+
+	return seq_distance(write_seq, session->due_seq) > 0 &&
+	       (!session->is_due_guessed || bpf_ktime_get_ns() < moved_ns + REFILL_NS);
+}
+
 /* For an inbound connection whose parser has a tls_cookie. True if its plaintext is known. */
 __noinline int tls_mirror(struct conn *conn, struct parser *parser, __u32 rcv_nxt, __u32 write_seq,
 			  bool is_send)
@@ -96,17 +109,23 @@ __noinline int tls_mirror(struct conn *conn, struct parser *parser, __u32 rcv_nx
 	parser->inner.counted_replies = session->counted_replies;
 	parser->inner.record_overhead_bytes = session->record_overhead_bytes;
 	parser->inner.has_unsent_work = session->sent_activity == ACTIVITY_WORK &&
-					seq_distance(write_seq, session->due_seq) > 0;
+					session_has_backlog(session, conn, write_seq);
 	conn_take_history(conn, session);
 	return true;
 }
 
-static __always_inline bool conn_mirror(struct conn *conn, struct tcp_sock *tp, bool is_send)
+/* `is_queued` says that the socket has bytes which are yet to be sent. */
+static __always_inline bool conn_mirror(struct conn *conn, struct tcp_sock *tp, bool is_send,
+					bool is_queued)
 {
 	struct parser *parser = parser_find(tp);
 
-	return parser && parser->tls_cookie &&
-	       tls_mirror(conn, parser,
-			  tp->rcv_nxt - tcp_got_fin(((struct sock_common *)tp)->skc_state),
-			  tp->write_seq, is_send);
+	if (!parser || !parser->tls_cookie ||
+	    !tls_mirror(conn, parser,
+			tp->rcv_nxt - tcp_got_fin(((struct sock_common *)tp)->skc_state),
+			tp->write_seq, is_send))
+		return false;
+	/* Unlike a parser of packets, this one is done with a reply before any of it has left. */
+	parser->inner.has_unsent_work |= is_queued && parser->inner.activity == ACTIVITY_WORK;
+	return true;
 }

@@ -207,17 +207,37 @@ __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *ke
 	return true;
 }
 
-/* Says how far the socket will get with `bytes` more. True if it has sent all that came before. */
-static __always_inline bool session_expect(struct tls_session *session, __u32 bytes)
+/* A guess that was too high would never be reached, but a client that asks again has had it all. */
+static __always_inline bool session_has_caught_up(const struct tls_session *session,
+						  __u32 write_seq)
 {
 	struct tcp_sock *tp = (struct tcp_sock *)session->sk;
-	__u32 write_seq = BPF_CORE_READ(tp, write_seq);
-	bool has_caught_up = session->cookie && seq_distance(session->due_seq, write_seq) >= 0;
 
+	return session->cookie && (seq_distance(session->due_seq, write_seq) >= 0 ||
+				   (session->is_due_guessed && session->client_spoke_last &&
+				    write_seq == BPF_CORE_READ(tp, snd_una)));
+}
+
+/* Says how far the socket will get with `bytes` more. True if it has sent all that came before. */
+__noinline int session_expect(struct tls_session *session, __u32 bytes)
+{
+	struct tcp_sock *tp;
+	bool has_caught_up;
+	__u32 write_seq;
+
+	if (!session)
+		return false;
+	tp = (struct tcp_sock *)session->sk;
+	write_seq = BPF_CORE_READ(tp, write_seq);
+	has_caught_up = session_has_caught_up(session, write_seq);
 	if (has_caught_up) {
 		session->due_seq = write_seq;
 		session->overhead_bytes = 0;
+		session->is_due_guessed = false;
 	}
+	/* A first write that answers no known request may be the retry of one that is half sent. */
+	session->is_due_guessed |= session->offered_bytes == 1 && !session->is_busy;
+	session->offered_ns = bpf_ktime_get_ns();
 	/* A record adds under 100 bytes, and no library fills one with less than 1,000. */
 	session->overhead_bytes += bytes / 10 + 100;
 	session->due_seq += bytes;

@@ -35,6 +35,8 @@ struct tls_session {
 	__u32 due_seq; /* write_seq reaches this once all that was offered has been sent */
 	__u32 overhead_bytes; /* the most by which record headers and tags may add to due_seq */
 	__u8 record_overhead_bytes; /* what one record adds, if the sizes have shown it */
+	bool is_due_guessed; /* due_seq may count bytes that had been sent before they were seen */
+	bool is_link_guessed; /* only a send that followed a write speaks for this socket */
 
 	bool is_server;
 	bool client_spoke_last;
@@ -43,6 +45,7 @@ struct tls_session {
 	bool greeting_may_count; /* the packet program may have taken its first write for a reply */
 	__u8 sent_activity; /* the enum activity of the bytes that the socket is sending */
 	__u32 counted_replies; /* how many of parser.replies the packet program has counted */
+	__u64 offered_ns; /* when the latest write was parsed */
 	__u64 worked_ns; /* when the client last sent work */
 	__u64 streamed_ns; /* when it last sent a stream's data */
 	struct pulse pulse;

@@ -80,6 +80,22 @@ static __always_inline void replies_take(struct parser *parser, const struct tar
 		session->counted_replies = parser->replies;
 }
 
+/* A FIN follows all of the socket's bytes, but an RST discards those that are unsent. */
+static __always_inline bool reset_drops_bytes(const struct tcp_sock *tp)
+{
+	return ((const struct sock_common *)tp)->skc_state == BPF_TCP_CLOSE &&
+	       tp->write_seq - tp->snd_nxt > 1;
+}
+
+/* It is global, so that the verifier does not walk the rest of tls_follow() for each outcome. */
+__noinline int packet_mirror(struct __sk_buff *skb, struct conn *conn, const struct chunk *chunk)
+{
+	struct tcp_sock *tp = packet_tcp_sock(skb);
+
+	return tp && conn && chunk &&
+	       conn_mirror(conn, tp, !chunk->is_incoming && !chunk->closes, reset_drops_bytes(tp));
+}
+
 /* Call this before anything else looks at the packet. `conn` is NULL for an outbound socket. */
 __noinline int tls_follow(struct __sk_buff *skb, struct conn *conn, struct chunk *chunk)
 {
@@ -92,8 +108,7 @@ __noinline int tls_follow(struct __sk_buff *skb, struct conn *conn, struct chunk
 
 	if (!tp || !sk || !chunk)
 		return 0;
-	if (conn)
-		conn_mirror(conn, tp, !chunk->is_incoming && !chunk->closes);
+	packet_mirror(skb, conn, chunk);
 	blank.target = conn ? conn->target : sock_target(sk);
 	config = target_config(blank.target);
 	if (!config || !chunk->bytes)
