@@ -43,6 +43,7 @@ void pull_evaluate(struct evaluation *evaluation);
 void workers_evaluate(struct evaluation *evaluation);
 /* Whether the connection is in a fetch, held back or not, so that it is no ordinary upstream. */
 bool worker_is_in_fetch(const struct jobs *jobs, const struct found_outbound *out);
+bool outbound_leads_to_redis(const struct found_outbound *out);
 /* Whether it talks to Redis, but leaves the fetching to a child. */
 bool process_supervises_worker(const struct evaluation *evaluation,
 			       const struct process_view *process);

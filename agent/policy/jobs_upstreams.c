@@ -89,6 +89,9 @@ void upstream_evaluate_wait(struct evaluation *evaluation, const struct found_ou
 	 * limited.
 	 */
 	bool is_presumed = out->spoke_ago_ns < evaluation->jobs->rule.presume_ns;
+	/* So it is for Redis, which answers all but a pop at once. TLS hides one that began early.
+	 */
+	bool may_be_pop = !out->protocol && outbound_leads_to_redis(out);
 
 	if (evaluation->has_requests)
 		return;
@@ -96,7 +99,7 @@ void upstream_evaluate_wait(struct evaluation *evaluation, const struct found_ou
 		/* The service may have received only a TLS 1.3 ticket, or the response's head. */
 		if (is_first && out->is_awaited && is_presumed)
 			evaluation_note(evaluation, &work, true);
-	} else if (!out->is_awaited && !is_presumed) {
+	} else if ((!out->is_awaited || may_be_pop) && !is_presumed) {
 		evaluation_note(evaluation, &work, false);
 	} else if ((is_first && !request_may_be_probe(evaluation, out)) ||
 		   out->spoke_ago_ns >= STEP_WAIT_MIN_NS) {

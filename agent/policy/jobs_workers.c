@@ -11,6 +11,7 @@
 #include "policy/jobs_rules.h"
 
 #define REDIS_PORT 6379
+#define REDIS_TLS_PORT 6380
 
 /* If a fetch has waited this long, a message is unlikely within the next millisecond or two. */
 #define EMPTY_QUEUE_NS (200 * MS_NS)
@@ -23,6 +24,12 @@ static struct process_view *process_of(const struct evaluation *evaluation, __u3
 	struct process_view *process = process_view_find(&evaluation->processes, pid);
 
 	return process && !process->is_ignored && !process->is_exiting ? process : NULL;
+}
+
+bool outbound_leads_to_redis(const struct found_outbound *out)
+{
+	return out->protocol == PROTOCOL_REDIS || out->peer.port == REDIS_PORT ||
+	       out->peer.port == REDIS_TLS_PORT;
 }
 
 bool worker_is_in_fetch(const struct jobs *jobs, const struct found_outbound *out)
@@ -172,7 +179,8 @@ bool process_supervises_worker(const struct evaluation *evaluation,
 	if (!process->uses_redis || process->fetches || process->fetchers)
 		return false;
 	vector_each(child, &evaluation->processes)
-		if (child->parent == process->pid && (child->fetches || child->fetchers))
+		if (child->parent == process->pid &&
+		    (child->fetches || child->fetchers || child->is_parked))
 			return true;
 	return false;
 }
@@ -285,8 +293,8 @@ void workers_evaluate(struct evaluation *evaluation)
 
 		if (!process || rules_ignore_peer(jobs->rule.rules, &out->peer))
 			continue;
-		process->uses_redis |=
-			out->protocol == PROTOCOL_REDIS || out->peer.port == REDIS_PORT;
+		process->uses_redis |= outbound_leads_to_redis(out);
+		process->is_parked |= out->protocol == PROTOCOL_REDIS && out->is_parked;
 		if (worker_is_in_fetch(jobs, out))
 			fetch_evaluate(evaluation, out, process);
 	}

@@ -23,6 +23,7 @@ struct process_view {
 	bool fetches; /* the process is asking a broker for a message */
 	bool fetches_in_loop; /* an event loop, and no blocked thread, awaits one of its fetches */
 	bool uses_redis;
+	bool is_parked; /* a pop of its is waiting, perhaps inside TLS, where no gate sees it */
 	bool awaits_one_off; /* some thread's last command was a pop of a key like reply:17 */
 	char pool_comm[COMM_BYTES]; /* the name of its threads that fetch, if they have their own */
 	__u32 fetchers; /* threads that are known to take jobs from a queue */
