@@ -54,10 +54,12 @@ static __noinline bool conn_note_send(struct conn *conn, const struct chunk *chu
 	return true;
 }
 
-static __always_inline void conn_note_activity(struct conn *conn, enum activity activity,
-					       const struct parser *parser,
-					       const struct chunk *chunk)
+/* It is global, so that the verifier does not walk its callers again for each outcome. */
+__noinline int conn_note_activity(struct conn *conn, __u32 activity, const struct parser *parser,
+				  const struct chunk *chunk)
 {
+	if (!conn || !chunk)
+		return 0;
 	conn->is_let_go = false;
 	if (activity == ACTIVITY_STREAM)
 		conn->streamed_ns = chunk->now_ns;
@@ -66,6 +68,7 @@ static __always_inline void conn_note_activity(struct conn *conn, enum activity 
 	if (activity == ACTIVITY_UNKNOWN &&
 	    !is_acknowledgement_size(chunk->bytes, parser && parser_looks_encrypted(parser)))
 		conn->stepped_ns = chunk->now_ns;
+	return 0;
 }
 
 /* All that is looked up for a chunk. */
