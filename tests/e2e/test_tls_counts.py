@@ -43,6 +43,9 @@ def test_counts_inside_tls_are_the_servers_own(box, name, protocol):
     services.release(box)
     assert answers(held) == [b"done"] * 10
     compare(0)
+    # An HTTP/2 connection that is older than the probes is presumed to have a stream that is too.
+    for client in old if protocol == HTTP2 else ():
+        client.socket.close()
     top.sees(inflight=0)
 
 
