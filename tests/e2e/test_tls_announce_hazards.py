@@ -116,5 +116,6 @@ def test_tls_1_2_is_edited_with_an_aead_and_read_with_cbc(box):
                 first.are_told(2)
                 second.are_told(2)
         unsafe.flow()
-        assert "port 8445 could not be told to leave: their TLS cipher is not an AEAD" in drain.interrupt().stderr
+        warning = drain.interrupt().json["unannounced"]
+    assert "port 8445 could not be told to leave: their TLS cipher is not an AEAD" in warning
     assert not unsafe.told_at

@@ -120,7 +120,9 @@ int probe(source_t *regs)
 	 */
 	if (!thread || cookie >> 32 < thread->generation)
 		return 0;
-	thread->generation = cookie >> 32;
+	/* A perf event's return probe has no pid filter, so it may be another process's. */
+	if (point != TLS_POINT_RETURN)
+		thread->generation = cookie >> 32;
 	switch (point) {
 	case TLS_POINT_READ:
 	case TLS_POINT_READ_EX:
