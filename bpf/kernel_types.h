@@ -129,6 +129,7 @@ struct pt_regs {
 	unsigned long si;
 	unsigned long di;
 	unsigned long orig_ax;
+	unsigned long ip;
 	unsigned long sp;
 };
 
@@ -216,6 +217,11 @@ struct task_struct {
 	struct io_uring_task *io_uring;
 	struct css_set *cgroups;
 	struct task_struct *real_parent;
+	struct task_struct *parent;
+	unsigned int ptrace;
+	struct {
+		unsigned long sig[1];
+	} blocked;
 	struct sched_entity se;
 	struct signal_struct *signal;
 	struct list_head thread_node;

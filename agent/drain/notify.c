@@ -49,10 +49,13 @@ void notify_warn_of_unannounced(struct drain *drain)
 		[UNANNOUNCED_NO_WAY] = "their protocol has no way to say it",
 		[UNANNOUNCED_IN_TLS] =
 			"their protocol is encrypted, and --tls announce is not in force",
-		[UNANNOUNCED_NO_COPY] = "the TLS library has no copy to edit, as with CBC in Go",
+		[UNANNOUNCED_NO_COPY] = ("the TLS library has no copy to edit, as with Go's CBC "
+					 "ciphers, or its TLS 1.2 under lockdown"),
 		[UNANNOUNCED_CIPHER] = "their TLS cipher is not an AEAD, as CBC ciphers are not",
 		[UNANNOUNCED_FAULT] = "the TLS library's buffer could not be written",
 		[UNANNOUNCED_TORN] = "an edit inside TLS could be neither finished nor undone",
+		[UNANNOUNCED_UNTRACED] = ("under lockdown that takes ptrace, which a debugger or "
+					  "Yama may have prevented"),
 	};
 	const struct snapshot *seen = &drain->report.seen;
 	const struct counts *counts = &seen->counts;

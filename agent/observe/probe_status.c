@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "observe/probe_set.h"
+#include "sys/rights.h"
 
 struct tally {
 	const struct tls_file *readable; /* of the process in most need */
@@ -109,9 +110,7 @@ struct tls_status probe_set_status(const struct probe_set *set, const struct pro
 	snprintf(status.version, sizeof(status.version), "%s", named->library.version);
 	status.uneditable = tally.readable ? named->library.uneditable : tally.why_unreadable;
 	if (tally.cannot_edit && !status.uneditable)
-		status.uneditable = kit->editor_error ?
-					    "the kernel refuses programs that write to a process, "
-					    "as it does under lockdown" :
+		status.uneditable = (kit->editor_error ? rights_edit_obstacle() : NULL) ?:
 					    "the probes that edit cannot be attached";
 	return status;
 }

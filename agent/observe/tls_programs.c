@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "observe/objects.h"
 #include "observe/parsers.h"
+#include "observe/tracer.h"
+#include "sys/rights.h"
 
 #include "gate_tls.skel.h"
 #include "tls.skel.h"
@@ -19,6 +21,8 @@
 struct tls_programs {
 	struct tls_bpf *bpf;
 	struct gate_tls_bpf *editor; /* NULL until somebody asks for --tls announce */
+	struct bpf_program *edit; /* the one of its programs that the kernel has taken */
+	struct tracer *tracer; /* NULL unless that program needs one */
 	struct parser_source source;
 };
 
@@ -53,25 +57,47 @@ int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *
 	return parsers_load(programs->source, ROLE_EXTRA, is_cancelled);
 }
 
-int tls_programs_load_editor(struct tls_programs *programs)
+static int editor_load(struct tls_programs *programs, bool has_tracer)
 {
 	struct gate_tls_bpf *editor = gate_tls_bpf__open();
+	struct bpf_program *edit, *program;
 	int err;
 
 	if (!editor)
 		return -errno;
-	bpf_program__set_expected_attach_type(editor->progs.edit, programs->source.attach_type);
+	edit = has_tracer ? editor->progs.edit_traced : editor->progs.edit;
+	bpf_object__for_each_program(program, editor->obj)
+		bpf_program__set_autoload(program, has_tracer != (program == editor->progs.edit));
+	bpf_program__set_expected_attach_type(edit, programs->source.attach_type);
 	err = object_share_maps(editor->obj, programs->bpf->obj) ?: gate_tls_bpf__load(editor);
-	if (err)
+	if (!err && has_tracer) {
+		programs->tracer = tracer_start(
+			(struct tracer_objects){ bpf_map__fd(editor->maps.tls_patches),
+						 bpf_map__fd(editor->maps.tls_writers),
+						 bpf_program__fd(editor->progs.tracer_begins),
+						 bpf_program__fd(editor->progs.tracer_reports) });
+		err = programs->tracer ? 0 : -EAGAIN;
+	}
+	if (err) {
 		gate_tls_bpf__destroy(editor);
-	else
-		programs->editor = editor;
-	return err;
+		return err;
+	}
+	programs->editor = editor;
+	programs->edit = edit;
+	return 0;
+}
+
+int tls_programs_load_editor(struct tls_programs *programs)
+{
+	int err = editor_load(programs, false);
+
+	return err && !rights_edit_obstacle() ? editor_load(programs, true) : err;
 }
 
 void tls_programs_free(struct tls_programs **freed)
 {
 	if (*freed) {
+		tracer_stop(&(*freed)->tracer);
 		gate_tls_bpf__destroy((*freed)->editor);
 		tls_bpf__destroy((*freed)->bpf);
 	}
@@ -107,5 +133,5 @@ int tls_programs_fd(const struct tls_programs *programs, enum tls_point point)
 {
 	if (!tls_point_edits(point))
 		return bpf_program__fd(programs->bpf->progs.probe);
-	return programs->editor ? bpf_program__fd(programs->editor->progs.edit) : -ENOENT;
+	return programs->editor ? bpf_program__fd(programs->edit) : -ENOENT;
 }

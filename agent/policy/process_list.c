@@ -83,6 +83,8 @@ void process_list_spare(struct process_list *processes, pid_t caller)
 	if (!process)
 		return;
 	process->spared = true;
+	vector_each(child, processes)
+		child->spared |= child->parent == caller && !strcmp(child->comm, TRACER_COMM);
 	each_ancestor(above, processes, process) {
 		if (!above->is_shell && !program_is_wrapper(above->comm))
 			break;

@@ -8,6 +8,9 @@
 
 #include "base/memory.h"
 
+/* The agent's child that edits inside TLS. It is spared with its parent. */
+#define TRACER_COMM "ebbtide-tracer"
+
 struct process {
 	pid_t pid;
 	pid_t parent;

@@ -129,6 +129,14 @@ bool process_handles(pid_t pid, int signal)
 	return signal > 0 && process_handled_signals(pid) >> (signal - 1) & 1;
 }
 
+bool process_catches(pid_t pid, int signal)
+{
+	char status[8192];
+
+	return proc_read(pid, "status", status, sizeof(status)) ||
+	       status_mask(status, "\nSigCgt:") >> (signal - 1) & 1;
+}
+
 bool process_has_thread_with_mask(pid_t pid, bool (*fits)(uint64_t blocked_signals))
 {
 	DIR *threads = opendir(string_format("/proc/%d/task", pid).text);

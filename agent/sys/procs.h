@@ -15,6 +15,9 @@ int procs_check_visible(const struct cgroup *group);
 /* Whether the process catches the signal, or blocks it to read it from a signalfd. */
 bool process_handles(pid_t pid, int signal);
 
+/* Whether it has a handler, or cannot be read. A blocked signal does not count here. */
+bool process_catches(pid_t pid, int signal);
+
 /* The same for every signal, with bit 0 for signal 1. */
 uint64_t process_handled_signals(pid_t pid);
 

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -10,6 +11,7 @@
 #include "base/auto.h"
 #include "base/log.h"
 #include "sys/lockdown.h"
+#include "sys/pseudofile.h"
 #include "sys/uprobe.h"
 
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
@@ -118,9 +120,18 @@ const char *rights_probe_obstacle(void)
 /* This is no trial, as Linux 6.12 and earlier log a warning for each program that may write. */
 const char *rights_edit_obstacle(void)
 {
-	if (lockdown_is_on())
-		return "the kernel's lockdown forbids BPF to write to a process";
-	return has_capability(CAP_SYS_ADMIN) ? NULL : "writing to a process takes CAP_SYS_ADMIN";
+	char scope[8];
+
+	if (has_capability(CAP_SYS_ADMIN) && !lockdown_is_on())
+		return NULL;
+	if (!pseudofile_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope,
+			     sizeof(scope)) &&
+	    *scope == '3')
+		return "BPF may not write to a process, as under lockdown, and Yama forbids ptrace";
+	if (!has_capability(CAP_SYS_PTRACE))
+		return "BPF may not write to a process, as under lockdown, and ptrace takes "
+		       "CAP_SYS_PTRACE";
+	return NULL;
 }
 
 int rights_explain_bpf(int error, const char *what)

@@ -4,11 +4,13 @@
  * edits the library's own copy of the plaintext. The service's buffer is never written, and the
  * edit is whole before the thread goes on, so an agent that dies has nothing to undo.
  *
- * This is an object of its own, because writing takes CAP_SYS_ADMIN and any lockdown refuses it.
+ * Any lockdown refuses a program that writes to a process. The agent then loads `edit_traced` in
+ * the place of `edit`, and a tracer makes the write.
  */
 #define SOURCE_PLAINTEXT
 
 #include "gate/tls/announce.h"
+#include "gate/tls/tracer.h"
 #include "maps.h"
 #include "source/tls/registers.h"
 #include "source/tls/session.h"
@@ -23,6 +25,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 struct workspace {
 	__u32 is_taken;
 	struct record record;
+	struct tls_patch patch;
 };
 
 struct {
@@ -169,14 +172,29 @@ static __always_inline void record_edit(struct record *record, const struct seal
 	announce_finish(parser, store.obstacle);
 }
 
-SEC("uprobe")
-int edit(source_t *regs)
+/* The tracer reports on a patch that it gets, and until then the client counts as not told. */
+static __always_inline void record_post(struct workspace *workspace, const struct sealing *sealing,
+					struct parser *parser)
+{
+	enum unannounced obstacle;
+
+	if (!announce_prepare(&workspace->record, sealing, parser))
+		return;
+	obstacle = patch_fill(&workspace->patch, &workspace->record, sealing);
+	announce_finish(parser, obstacle ?: UNANNOUNCED_UNTRACED);
+	if (!obstacle)
+		patch_send(&workspace->patch);
+}
+
+static __always_inline int edit_run(source_t *regs, bool has_tracer)
 {
 	const struct tls_thread *thread = tls_thread_find();
 	__u32 slot = bpf_get_smp_processor_id() % WORKSPACES;
 	struct sealing sealing = {};
 	struct workspace *workspace;
 	struct tls_session *session;
+	/* OpenSSL decrypts a request here too, so the thread can be traced before it replies. */
+	bool is_ready = !has_tracer || (thread && thread_stops_for_tracer());
 
 	/* A probe that is on its way out would count the record a second time. */
 	if (!thread || bpf_get_attach_cookie(regs) >> 32 < thread->generation ||
@@ -186,13 +204,35 @@ int edit(source_t *regs)
 	if (!session || !session_announces(session, &thread->write) ||
 	    !sealing_begin(&session->parser, &sealing, thread->write.offset))
 		return 0;
+	if (!is_ready) {
+		sealing_abandon(&session->parser, &sealing, UNANNOUNCED_UNTRACED);
+		return 0;
+	}
 
 	workspace = bpf_map_lookup_elem(&tls_workspaces, &slot);
 	if (!workspace || __sync_lock_test_and_set(&workspace->is_taken, true)) {
 		sealing_abandon(&session->parser, &sealing, UNANNOUNCED_FAULT);
 		return 0;
 	}
-	record_edit(&workspace->record, &sealing, &session->parser);
+	if (has_tracer) {
+		*(struct tls_key *)workspace->patch.session = thread->write.key;
+		workspace->patch.probe_pc = registers_of(regs).pc;
+		record_post(workspace, &sealing, &session->parser);
+	} else {
+		record_edit(&workspace->record, &sealing, &session->parser);
+	}
 	__sync_lock_test_and_set(&workspace->is_taken, false);
 	return 0;
+}
+
+SEC("uprobe")
+int edit(source_t *regs)
+{
+	return edit_run(regs, false);
+}
+
+SEC("uprobe")
+int edit_traced(source_t *regs)
+{
+	return edit_run(regs, true);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/cgroup_target.h"
+#include "lib/pid.h"
 #include "maps.h"
 #include "scan/recall.h"
 
@@ -68,13 +69,7 @@ static __always_inline bool sock_serves(struct sock *sk)
 /* The number that the agent's own PID namespace has for `pid`, or 0. */
 static __always_inline __u32 pid_for_agent(struct pid *pid)
 {
-	struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers);
-	unsigned int level = agent_level;
-
-	if (!pid || BPF_CORE_READ(pid, level) < level)
-		return 0;
-	upid = (void *)upid + (__u64)level * bpf_core_type_size(struct upid);
-	return BPF_CORE_READ(upid, nr);
+	return pid_at_level(pid, agent_level);
 }
 
 static __always_inline __u32 process_for_agent(struct task_struct *task)

@@ -18,5 +18,6 @@ enum unannounced {
 	UNANNOUNCED_CIPHER, /* the cipher is no AEAD, so the MAC may have been computed already */
 	UNANNOUNCED_FAULT, /* the library's copy could not be written, and is as it was */
 	UNANNOUNCED_TORN, /* an edit of that copy could be neither finished nor undone */
+	UNANNOUNCED_UNTRACED, /* the edit takes the tracer, which does not have the thread */
 	UNANNOUNCED_REASONS
 };

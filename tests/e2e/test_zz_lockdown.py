@@ -8,7 +8,7 @@ from harness import tls_servers
 from harness.agent import Agent, open_ended_drain
 from harness.clients import Client
 from harness.tls_checkers import Checkers
-from harness.tls_clients import HTTP1
+from harness.tls_clients import HTTP1, HTTP2
 
 
 def lock_down(level):
@@ -18,16 +18,19 @@ def lock_down(level):
 
 
 @pytest.mark.guest_only
-def test_yama_does_not_stop_edits_inside_tls_and_lockdown_does(box):
-    Path("/proc/sys/kernel/yama/ptrace_scope").write_text("3")
-    tls_servers.start_canned(box)
-    with Checkers(HTTP1, "/0") as clients:
-        drain = open_ended_drain(box, "--tls", "announce")
-        clients.are_told()
-        drain.interrupt()
+def test_under_lockdown_a_tracer_edits_inside_tls_unless_yama_forbids_that(box):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    scope.write_text("2")
     lock_down("integrity")
+    tls_servers.start_canned(box, "read-only", "seccomp")
+    with Checkers(HTTP1, "/0") as first, Checkers(HTTP2, "/0") as second:
+        drain = open_ended_drain(box, "--tls", "announce")
+        first.are_told()
+        second.are_told()
+        drain.interrupt()
+    scope.write_text("3")
     with Checkers(HTTP1, "/0") as clients:
-        drain = open_ended_drain(box, "--tls", "announce").says("lockdown")
+        drain = open_ended_drain(box, "--tls", "announce").says("Yama forbids ptrace")
         clients.flow()
         drain.interrupt()
     assert not clients.told_at

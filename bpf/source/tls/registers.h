@@ -8,6 +8,7 @@ struct registers {
 	__u64 c[5]; /* the first arguments of a C function */
 	__u64 go[3]; /* those of a Go function; a slice takes three words */
 	__u64 result;
+	__u64 pc;
 	__u64 stack;
 	__u64 goroutine;
 };
@@ -23,6 +24,7 @@ static __always_inline struct registers registers_of(const struct pt_regs *regs)
 		.c = { regs->di, regs->si, regs->dx, regs->cx, regs->r8 },
 		.go = { regs->ax, regs->bx, regs->cx },
 		.result = regs->ax,
+		.pc = regs->ip,
 		.stack = regs->sp,
 		.goroutine = regs->r14,
 	};
@@ -40,6 +42,7 @@ static __always_inline struct registers registers_of(const source_t *regs)
 		.c = { x[0], x[1], x[2], x[3], x[4] },
 		.go = { x[0], x[1], x[2] },
 		.result = x[0],
+		.pc = regs->pc,
 		.stack = regs->sp,
 		.goroutine = x[28],
 	};

@@ -62,6 +62,7 @@ typedef struct pt_regs source_t;
 typedef struct user_pt_regs {
 	__u64 regs[31];
 	__u64 sp;
+	__u64 pc;
 } source_t;
 #endif
 
