@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from harness import bpf, services, tiers
+from harness import services, tiers
 from harness.patience import IN_GUEST, IS_EMULATED
 from harness.pods import Node
 from harness.sandbox import Sandbox, missing_rights
@@ -36,13 +36,6 @@ def rights():
     assert not (reason and IN_GUEST), reason
     if reason:
         pytest.skip(reason)
-
-
-@pytest.fixture(scope="session")
-def tls_edits(rights):
-    if not bpf.may_write_to_processes():
-        assert not IN_GUEST, "the guest's kernel refuses to write to processes"
-        pytest.skip("this kernel refuses to write to processes, as under lockdown; run it with vmtest/boot.sh")
 
 
 @pytest.fixture

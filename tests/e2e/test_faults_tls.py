@@ -31,7 +31,11 @@ def kill_one(box, chance, traffic, is_early):
         time.sleep(chance.uniform(0, 2 * PAUSE))
     assert agent.is_running(), agent.stderr
     killed = time.monotonic()
-    agent.process.kill()
+    # Half of the kills take the tracer too, if there is one.
+    if chance.random() < 0.5:
+        (agent.cgroup.path / "cgroup.kill").write_text("1")
+    else:
+        agent.process.kill()
     agent.process.wait(PATIENCE)
     for each in traffic:
         each.flow(1)
@@ -39,7 +43,7 @@ def kill_one(box, chance, traffic, is_early):
 
 
 @pytest.mark.every_kernel
-def test_no_service_is_harmed_and_no_byte_damaged(box, tls_edits):
+def test_no_service_is_harmed_and_no_byte_damaged(box):
     """Each kill hits nginx, HAProxy, Node, Python and Go at once, each in HTTP/1.1 and in HTTP/2."""
     content = services.write_large(box, LARGE_BYTES)
     _, addresses = tls_servers.start_five(box)

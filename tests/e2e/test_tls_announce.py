@@ -15,14 +15,17 @@ WORK_MS = 8000 if IS_EMULATED else 40
 
 
 @pytest.mark.every_kernel
-def test_keep_alive_clients_of_each_server_leave_by_themselves(box, tls_edits):
+def test_keep_alive_clients_of_each_server_leave_by_themselves(box):
     """The gate stays closed and no signal is sent, so a client ends well only if it is told and then refused."""
     _, addresses = tls_servers.start_five(box)
     services.await_listener(box.spawn([BUILD / "tests/apps/grpc/server", services.endpoint(GRPC), "tls"]), GRPC)
     caller = box.spawn([services.PYTHON, services.APPS / "grpc_caller.py", services.endpoint(GRPC),
                         str(WORK_MS / 2000)], box.outside, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     answered = {caller.stdout.readline().strip()}
-    cases = [*((*server, TLS13) for server in addresses), ("go_stripped", HTTP2, TLS12), ("nginx", HTTP1, TLS12)]
+    cases = [*((*server, TLS13) for server in addresses), ("nginx", HTTP1, TLS12)]
+    # The tracer makes no copy of a record, which Go's TLS 1.2 would need.
+    if bpf.may_write_to_processes():
+        cases.append(("go_stripped", HTTP2, TLS12))
     loads = {(name, protocol, version): Load(box, protocol, 2, WORK_MS, 3000, addresses[name, protocol], version, seed)
              for seed, (name, protocol, version) in enumerate(cases)}
 
@@ -42,13 +45,3 @@ def test_nothing_is_edited_unless_that_is_asked_for(box):
         wait = open_ended_drain(box, env=DEBUG).says("that read TLS").is_held_by("").is_held_by("").interrupt()
     assert "--tls announce is not in force" in wait.json["unannounced"]
     assert "that edit TLS" not in wait.stderr and not clients.told_at
-
-
-def test_kernel_that_refuses_to_write_is_named_and_the_plaintext_is_still_read(box):
-    if bpf.may_write_to_processes():
-        pytest.skip("this kernel is not locked down")
-    tls_servers.start_canned(box)
-    with Checkers(HTTP1, "/0") as first, Checkers(HTTP2, "/0") as second:
-        wait = open_ended_drain(box, "--tls", "announce").says("are counted").is_held_by("").interrupt()
-    assert "lockdown" in wait.json["unannounced"] and not wait.json["tls_unread"]
-    assert not first.told_at and not second.told_at

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import tls_servers
+from harness import bpf, tls_servers
 from harness.agent import open_ended_drain
 from harness.patience import PATIENCE, until
 from harness.tls_checkers import Checkers, checker_for, essence
@@ -13,8 +13,6 @@ from harness.tls_probes import DEBUG
 
 # It puts the Date in the fourth record, which a cramped server cannot reach until the client reads.
 FAR = "/60000"
-
-pytestmark = pytest.mark.usefixtures("tls_edits")
 
 
 def announcing(box):
@@ -88,14 +86,18 @@ def test_agent_that_dies_or_stops_at_each_step_of_a_write_leaves_a_whole_respons
 
 
 @pytest.mark.every_kernel
-def test_service_under_a_debugger_is_edited_and_the_debugger_sees_no_signal(box):
+def test_debugger_sees_no_signal_and_keeps_only_the_tracer_out(box):
     server = tls_servers.start_canned(box)
     tracer = box.spawn(["strace", "-f", "-qq", "-e", "trace=write", "-o", "trace", "-p", str(server.pid)], box.outside)
     until(lambda: f"TracerPid:\t{tracer.pid}\n" in Path(f"/proc/{server.pid}/status").read_text(), "strace")
     with Checkers(HTTP2, "/0") as clients:
         drain = announcing(box)
-        clients.are_told(5)
-        drain.interrupt()
+        if bpf.may_write_to_processes():
+            clients.are_told(5)
+            drain.interrupt()
+        else:
+            clients.flow(20)
+            assert "a debugger" in drain.is_held_by("").interrupt().json["unannounced"] and not clients.told_at
     tracer.terminate()
     tracer.wait(PATIENCE)
     trace = (box.dir / "trace").read_text()
@@ -116,6 +118,6 @@ def test_tls_1_2_is_edited_with_an_aead_and_read_with_cbc(box):
                 first.are_told(2)
                 second.are_told(2)
         unsafe.flow()
-        warning = drain.interrupt().json["unannounced"]
+        warning = drain.is_held_by("").interrupt().json["unannounced"]
     assert "port 8445 could not be told to leave: their TLS cipher is not an AEAD" in warning
     assert not unsafe.told_at

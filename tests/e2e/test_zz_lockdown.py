@@ -22,7 +22,7 @@ def test_under_lockdown_a_tracer_edits_inside_tls_unless_yama_forbids_that(box):
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     scope.write_text("2")
     lock_down("integrity")
-    tls_servers.start_canned(box, "read-only", "seccomp")
+    tls_servers.start_canned(box, "seccomp")
     with Checkers(HTTP1, "/0") as first, Checkers(HTTP2, "/0") as second:
         drain = open_ended_drain(box, "--tls", "announce")
         first.are_told()

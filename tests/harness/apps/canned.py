@@ -4,7 +4,7 @@ a new thread, and all send from the same buffers, which are checked after each w
 before its Date. Each body repeats its own head.
 
 Traits: read-only (the buffers), cramped (non-blocking, with a tiny send buffer), forking (another thread forks all
-the time), seccomp, and ciphers=LIST for TLS 1.2.
+the time), deaf (every signal is blocked), seccomp, and ciphers=LIST for TLS 1.2.
 """
 import contextlib
 import ctypes
@@ -13,6 +13,7 @@ import itertools
 import mmap
 import os
 import select
+import signal
 import socket
 import ssl
 import struct
@@ -125,6 +126,8 @@ def main():
         context.set_ciphers(traits["ciphers"])
     if "seccomp" in traits:
         confine()
+    if "deaf" in traits:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     if "forking" in traits:
         threading.Thread(target=keep_forking).start()
     listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
