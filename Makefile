@@ -53,7 +53,7 @@ CONFORMANCE_PROGRAMS := $(addprefix build/tests/conformance/,http2_client nats_c
 C_FILES := $(shell find agent bpf include tests -name '*.[ch]')
 SCRIPTS := .ci/run $(shell find deploy tests vmtest -name '*.sh')
 
-.PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz soak lint format clean
+.PHONY: all deps demo test test-programs test-unit test-host test-guests bench fuzz soak lint lint-sources format clean
 .PHONY: budget conformance conformance-record test-conformance test-guests-all
 .PHONY: test-arm64 arm64-programs
 .SECONDARY:
@@ -239,13 +239,15 @@ soak:
 	EBBTIDE_SOAK=1 $(SOAK)
 	GUEST_NAME=soak GUEST_TIMEOUT=14400 vmtest/boot.sh 6.1 env EBBTIDE_SOAK=1 $(SOAK) --scenarios=core
 
-lint:
+lint: lint-sources
+	@$(MAKE) -s budget
+
+lint-sources:
 	@deploy/install-deps.sh build lint
 	@$(MAKE) -s -j$$(nproc) $(AGENT_OBJECTS)
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@$(MAKE) -s -j$$(nproc) $(addprefix tidy/,$(AGENT_SOURCES) $(BPF_SOURCES))
 	tests/layers.sh
-	@$(MAKE) -s budget
 	shellcheck $(SCRIPTS)
 	for app in tests/harness/apps/*.go; do GOCACHE=$(abspath build/go) go vet $$app || exit; done
 	! gofmt -l tests | grep .

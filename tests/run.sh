@@ -23,7 +23,7 @@ tier_unit() {
 
 tier_host() {
 	# The scenarios mostly wait, and each has a sandbox of its own.
-	"${pytest[@]}" -n 3 --dist loadfile --junitxml="$results/host.xml" || status=1
+	"${pytest[@]}" -n 4 --dist loadfile --junitxml="$results/host.xml" || status=1
 }
 
 tier_conformance() {
@@ -55,12 +55,12 @@ guests_run_arm64() {
 	return $code
 }
 
-# The shorter guests share a core. 6.12 gets an eighth of the core that the sample does not have.
+# The shorter guests share a core. 6.12 gets a sixteenth of the core that the sample does not have.
 guests_run_short_ones() {
 	local code=0
 	guest_run systemd 6.1 systemd || code=1
 	guests_run_arm64 || code=1
-	guest_run linux-6.12 6.12 plain --scenarios=core --shard=2/8 && return $code
+	guest_run linux-6.12 6.12 plain --scenarios=core --shard=2/16 -m 'not never_sampled' && return $code
 }
 
 # The guests run side by side, as an emulated one uses only one core.

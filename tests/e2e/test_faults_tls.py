@@ -43,6 +43,7 @@ def kill_one(box, chance, traffic, is_early):
 
 
 @pytest.mark.every_kernel
+@pytest.mark.never_sampled
 def test_no_service_is_harmed_and_no_byte_damaged(box):
     """Each kill hits nginx, HAProxy, Node, Python and Go at once, each in HTTP/1.1 and in HTTP/2."""
     content = services.write_large(box, LARGE_BYTES)

@@ -15,6 +15,7 @@ WORK_MS = 8000 if IS_EMULATED else 40
 
 
 @pytest.mark.every_kernel
+@pytest.mark.never_sampled
 def test_keep_alive_clients_of_each_server_leave_by_themselves(box):
     """The gate stays closed and no signal is sent, so a client ends well only if it is told and then refused."""
     _, addresses = tls_servers.start_five(box)

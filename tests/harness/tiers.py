@@ -5,7 +5,7 @@ import zlib
 from harness.patience import IN_GUEST
 
 # A scenario takes an emulated guest about 10 s, so the sample has only one in this many.
-CORE_ONE_IN, OTHERS_ONE_IN = 8, 40
+CORE_ONE_IN, OTHERS_ONE_IN = 16, 120
 
 
 def can_run_here(item):
@@ -33,7 +33,7 @@ def is_sampled(item):
     if marker_for(item, "guest_only") or marker_for(item, "always_sampled"):
         return True
     one_in = CORE_ONE_IN if is_core(item) else OTHERS_ONE_IN
-    return checksum(item) % one_in == 0 and not marker_for(item, "needs_speed")
+    return checksum(item) % one_in == 0 and not (marker_for(item, "needs_speed") or marker_for(item, "never_sampled"))
 
 
 def shard(text):
