@@ -45,6 +45,7 @@ struct accounting {
 struct notifying {
 	uint64_t goaway_due_ns;
 	uint64_t goaway_gap_ns;
+	uint64_t attaching_ns; /* when the probes for --tls announce were last seen incomplete */
 	unsigned int freezes_failed; /* the number of failed freezes in a row */
 	bool found_no_pause;
 };

@@ -5,6 +5,7 @@
 #include "gate/lingerers.h"
 
 #define FREEZES_FAILED_MAX 5
+#define FIRST_EDITS_NS SECOND_NS
 
 static void goaway_offer(struct drain *drain)
 {
@@ -54,8 +55,9 @@ void notify_warn_of_unannounced(struct drain *drain)
 		[UNANNOUNCED_CIPHER] = "their TLS cipher is not an AEAD, as CBC ciphers are not",
 		[UNANNOUNCED_FAULT] = "the TLS library's buffer could not be written",
 		[UNANNOUNCED_TORN] = "an edit inside TLS could be neither finished nor undone",
-		[UNANNOUNCED_UNTRACED] = ("under lockdown that takes ptrace, which a debugger or "
-					  "Yama may have prevented"),
+		[UNANNOUNCED_UNTRACED] = ("under lockdown that takes ptrace and a free signal, and "
+					  "the service may have a debugger, or catch both SIGURG "
+					  "and SIGWINCH"),
 	};
 	const struct snapshot *seen = &drain->report.seen;
 	const struct counts *counts = &seen->counts;
@@ -78,6 +80,17 @@ void notify_warn_of_unannounced(struct drain *drain)
 			   .text);
 }
 
+/* A client is read from its next request on, and told in the response to that or a later one. */
+static bool probes_may_yet_tell(struct drain *drain)
+{
+	const struct snapshot *seen = &drain->report.seen;
+
+	if (seen->tls.is_attaching && drain->terms.options->tls == TLS_ANNOUNCE)
+		drain->notifying.attaching_ns = seen->taken_ns;
+	return seen->tls.state == TLS_STATE_ATTACHING ||
+	       seen->taken_ns < drain->notifying.attaching_ns + FIRST_EDITS_NS;
+}
+
 void notify_clients_step(struct drain *drain)
 {
 	struct drain_report *report = &drain->report;
@@ -92,8 +105,7 @@ void notify_clients_step(struct drain *drain)
 	/* Following the hint, --protocol request-reply, would cut a transaction or a transfer. */
 	if (report->seen.may_not_take_turns)
 		report->no_pause_port = 0;
-	/* The probes may be about to read these clients, and to tell them. */
-	if (drain->notifying.found_no_pause || report->seen.tls.state == TLS_STATE_ATTACHING ||
+	if (drain->notifying.found_no_pause || probes_may_yet_tell(drain) ||
 	    !clients_keep_asking(&report->seen, &drain->judge, drain->began_ns))
 		return;
 

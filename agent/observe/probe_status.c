@@ -99,6 +99,7 @@ struct tls_status probe_set_status(const struct probe_set *set, const struct pro
 		tally_process(&tally, set, kit, probes);
 	status.state = state_of(&tally);
 	status.probed_processes = tally.probed;
+	status.is_attaching = tally.is_attaching;
 	status.is_announcing = set->mode == TLS_ANNOUNCE && tally.edits;
 	status.serves_grpc = tally.serves_grpc;
 	status_explain(&status, &tally);
