@@ -203,6 +203,14 @@ struct signal_struct {
 	unsigned long long sum_sched_runtime;
 };
 
+struct sighand_struct {
+	struct k_sigaction {
+		struct sigaction {
+			void *sa_handler;
+		} sa;
+	} action[64];
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -224,6 +232,7 @@ struct task_struct {
 	} blocked;
 	struct sched_entity se;
 	struct signal_struct *signal;
+	struct sighand_struct *sighand;
 	struct list_head thread_node;
 	struct page_frag task_frag;
 	struct thread_struct thread;

@@ -42,7 +42,25 @@ int probe_kit_load_editor(struct probe_kit *kit)
 {
 	if (!kit->editor_error && tls_programs_fd(kit->programs, TLS_POINT_CIPHER_UPDATE) < 0)
 		kit->editor_error = tls_programs_load_editor(kit->programs);
-	return kit->editor_error;
+	return kit->editor_error ?: tls_programs_start_tracer(kit->programs);
+}
+
+void probe_kit_begin_announcing(struct probe_kit *kit)
+{
+	kit->announcers++;
+	if (kit->programs)
+		tls_programs_start_tracer(kit->programs);
+}
+
+/* A tracer lets threads go only by exiting, so the other targets get a new one. */
+void probe_kit_end_announcing(struct probe_kit *kit)
+{
+	kit->announcers--;
+	if (!kit->programs)
+		return;
+	tls_programs_stop_tracer(kit->programs);
+	if (kit->announcers)
+		tls_programs_start_tracer(kit->programs);
 }
 
 void probe_kit_close(struct probe_kit *kit)

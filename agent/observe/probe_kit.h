@@ -24,6 +24,7 @@ struct probe_kit {
 	struct link_store store; /* open while there are `programs` */
 	enum uretprobe_safety safety;
 	unsigned int processes; /* how many are probed */
+	unsigned int announcers; /* how many targets have their clients told to leave */
 	unsigned int links;
 	unsigned int generations;
 	struct notes notes;
@@ -33,6 +34,10 @@ struct probe_kit {
 int probe_kit_load(struct probe_kit *kit);
 int probe_kit_load_editor(struct probe_kit *kit);
 void probe_kit_close(struct probe_kit *kit);
+
+/* Counts a target that announces. Once it has ended, none of its threads is traced. */
+void probe_kit_begin_announcing(struct probe_kit *kit);
+void probe_kit_end_announcing(struct probe_kit *kit);
 
 /* Counts a probed process. The machine-wide tracepoints are attached only while there is one. */
 int probe_kit_get(struct probe_kit *kit);

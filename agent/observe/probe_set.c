@@ -57,12 +57,21 @@ static bool check_is_due(const struct probe_set *set, const struct probes *probe
 		       (is_urgent ? CHECK_GAP_NS : CHECK_GAP_IDLE_NS);
 }
 
+static void mode_set(struct probe_set *set, struct probe_kit *kit, enum tls_mode mode)
+{
+	if (mode == TLS_ANNOUNCE && set->mode != TLS_ANNOUNCE)
+		probe_kit_begin_announcing(kit);
+	else if (mode != TLS_ANNOUNCE && set->mode == TLS_ANNOUNCE)
+		probe_kit_end_announcing(kit);
+	set->mode = mode;
+}
+
 void probe_set_update(struct probe_set *set, struct probe_kit *kit, const struct tls_demand *demand)
 {
 	if (set->since_ns != demand->since_ns)
 		vector_each(probes, &set->processes)
 			probes_detach(probes, kit);
-	set->mode = demand->mode;
+	mode_set(set, kit, demand->mode);
 	set->since_ns = demand->since_ns;
 	processes_replace(set, kit, demand);
 	vector_each(probes, &set->processes)
@@ -101,6 +110,7 @@ void probe_set_free(struct probe_set *set, struct probe_kit *kit)
 {
 	vector_each(probes, &set->processes)
 		probes_free(probes, kit);
+	mode_set(set, kit, TLS_OFF);
 	vector_free(&set->processes);
 	tls_survey_free(&set->survey);
 }

@@ -87,6 +87,8 @@ void tls_end_drain(struct target *target)
 	if (!target->tls.is_watched)
 		tls_stop(target);
 	config_update(target, target->tls.is_watched ? target->config.tls_since_ns : 0);
+	/* The next sample may be far off, and the tracer must let go now. */
+	tls_demand_probes(target);
 }
 
 void target_watch_tls(struct target *target)

@@ -22,7 +22,7 @@ struct tls_programs {
 	struct tls_bpf *bpf;
 	struct gate_tls_bpf *editor; /* NULL until somebody asks for --tls announce */
 	struct bpf_program *edit; /* the one of its programs that the kernel has taken */
-	struct tracer *tracer; /* NULL unless that program needs one */
+	struct tracer *tracer; /* NULL unless that program needs one, and a drain announces */
 	struct parser_source source;
 };
 
@@ -70,14 +70,6 @@ static int editor_load(struct tls_programs *programs, bool has_tracer)
 		bpf_program__set_autoload(program, has_tracer != (program == editor->progs.edit));
 	bpf_program__set_expected_attach_type(edit, programs->source.attach_type);
 	err = object_share_maps(editor->obj, programs->bpf->obj) ?: gate_tls_bpf__load(editor);
-	if (!err && has_tracer) {
-		programs->tracer = tracer_start(
-			(struct tracer_objects){ bpf_map__fd(editor->maps.tls_patches),
-						 bpf_map__fd(editor->maps.tls_writers),
-						 bpf_program__fd(editor->progs.tracer_begins),
-						 bpf_program__fd(editor->progs.tracer_reports) });
-		err = programs->tracer ? 0 : -EAGAIN;
-	}
 	if (err) {
 		gate_tls_bpf__destroy(editor);
 		return err;
@@ -92,6 +84,24 @@ int tls_programs_load_editor(struct tls_programs *programs)
 	int err = editor_load(programs, false);
 
 	return err && !rights_edit_obstacle() ? editor_load(programs, true) : err;
+}
+
+int tls_programs_start_tracer(struct tls_programs *programs)
+{
+	const struct gate_tls_bpf *editor = programs->editor;
+
+	if (programs->tracer || !editor || programs->edit != editor->progs.edit_traced)
+		return 0;
+	programs->tracer = tracer_start((struct tracer_objects){
+		bpf_map__fd(editor->maps.tls_patches), bpf_map__fd(editor->maps.tls_writers),
+		bpf_program__fd(editor->progs.tracer_begins),
+		bpf_program__fd(editor->progs.tracer_reports) });
+	return programs->tracer ? 0 : -EAGAIN;
+}
+
+void tls_programs_stop_tracer(struct tls_programs *programs)
+{
+	tracer_stop(&programs->tracer);
 }
 
 void tls_programs_free(struct tls_programs **freed)

@@ -17,6 +17,10 @@ int tls_programs_load_extras(struct tls_programs *programs, const _Atomic bool *
 int tls_programs_load_editor(struct tls_programs *programs);
 void tls_programs_free(struct tls_programs **freed);
 
+/* These do nothing unless the program that edits is loaded, and needs a tracer. */
+int tls_programs_start_tracer(struct tls_programs *programs);
+void tls_programs_stop_tracer(struct tls_programs *programs);
+
 /* The tracepoints run for the whole machine, so keep them on only while something is probed. */
 int tls_programs_trace(struct tls_programs *programs, bool on);
 

@@ -22,7 +22,8 @@
 /* The probed instruction runs before the signal is taken, and none is longer than this. */
 #define INSTRUCTION_BYTES_MAX 15
 
-_Static_assert(TLS_PATCH_SIGNAL == SIGURG, "the probe and the tracer must agree");
+_Static_assert(TLS_PATCH_SIGNAL == SIGURG && TLS_PATCH_SPARE_SIGNAL == SIGWINCH,
+	       "the probe and the tracer must agree");
 
 static int program_run(int fd, __u64 first, __u64 second)
 {
@@ -32,7 +33,10 @@ static int program_run(int fd, __u64 first, __u64 second)
 	return bpf_prog_test_run_opts(fd, &how);
 }
 
-/* The copy is written only while its thread stands at the probe, about to encrypt it. */
+/*
+ * The copy is written only while its thread stands at the probe, about to encrypt it. A SIGKILL can
+ * end a write between two pages, so the first write changes nothing and takes any page faults.
+ */
 static enum unannounced patch_write(pid_t tid, const struct tls_patch *patch)
 {
 	__u8 present[TLS_PATCH_BYTES_MAX];
@@ -40,13 +44,30 @@ static enum unannounced patch_write(pid_t tid, const struct tls_patch *patch)
 	if (tracee_pc(tid) - patch->probe_pc > INSTRUCTION_BYTES_MAX ||
 	    patch->bytes > sizeof(present) ||
 	    !tracee_read(tid, patch->address, present, patch->bytes) ||
-	    memcmp(present, patch->original, patch->bytes) != 0)
+	    memcmp(present, patch->original, patch->bytes) != 0 ||
+	    !tracee_write(tid, patch->address, patch->original, patch->bytes))
 		return UNANNOUNCED_FAULT;
 	if (tracee_write(tid, patch->address, patch->edited, patch->bytes))
 		return UNANNOUNCED_NOT;
 	/* This gets as far as the write that has failed. */
 	tracee_write(tid, patch->address, patch->original, patch->bytes);
 	return UNANNOUNCED_FAULT;
+}
+
+/* A signal that the process does not catch can be unblocked, and still has no effect. */
+static int uncaught_signal(pid_t tid)
+{
+	if (!process_catches(tid, TLS_PATCH_SIGNAL))
+		return TLS_PATCH_SIGNAL;
+	return process_catches(tid, TLS_PATCH_SPARE_SIGNAL) ? 0 : TLS_PATCH_SPARE_SIGNAL;
+}
+
+static void writer_unblock(pid_t tid)
+{
+	int signal = uncaught_signal(tid);
+
+	if (signal)
+		tracee_unblock(tid, signal);
 }
 
 /* Returns true if the thread had a patch. Any signal may be the first to stop it. */
@@ -57,21 +78,19 @@ static bool stop_serve(const struct tracer_objects *objects, const struct tracee
 
 	if (has_patch)
 		program_run(objects->reports, stop->tid, patch_write(stop->tid, &patch));
-	else if (!stop->is_delivery && stop->signal == SIGTRAP &&
-		 !process_catches(stop->tid, TLS_PATCH_SIGNAL))
-		tracee_unblock(stop->tid, TLS_PATCH_SIGNAL);
+	else if (!stop->is_delivery && stop->signal == SIGTRAP)
+		writer_unblock(stop->tid);
 	/* Our signal is passed on too, as it may have merged with one of Go's own. */
 	tracee_resume(stop);
 	return has_patch;
 }
 
-/* A signal that the process does not catch can be unblocked, and still has no effect. */
 static void writer_seize(const struct tls_writer *writer)
 {
 	pid_t tid = (pid_t)writer->tid;
 
 	tracee_seize(tid);
-	if (writer->blocks_signal && !process_catches(tid, TLS_PATCH_SIGNAL))
+	if (writer->blocks_signal && uncaught_signal(tid))
 		tracee_interrupt(tid);
 }
 

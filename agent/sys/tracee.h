@@ -29,6 +29,5 @@ bool tracee_read(pid_t tid, uint64_t address, void *bytes, size_t count);
 bool tracee_write(pid_t tid, uint64_t address, const void *bytes, size_t count);
 void tracee_unblock(pid_t tid, int signal);
 
-/* The thread goes on as if it had no tracer: it gets its signal, or stays stopped for job control.
- */
+/* As if it had no tracer, the thread gets its signal or stays stopped for job control. */
 void tracee_resume(const struct tracee_stop *stop);

@@ -174,7 +174,7 @@ static __always_inline void record_edit(struct record *record, const struct seal
 
 /* The tracer reports on a patch that it gets, and until then the client counts as not told. */
 static __always_inline void record_post(struct workspace *workspace, const struct sealing *sealing,
-					struct parser *parser)
+					struct parser *parser, __u32 signal)
 {
 	enum unannounced obstacle;
 
@@ -183,7 +183,7 @@ static __always_inline void record_post(struct workspace *workspace, const struc
 	obstacle = patch_fill(&workspace->patch, &workspace->record, sealing);
 	announce_finish(parser, obstacle ?: UNANNOUNCED_UNTRACED);
 	if (!obstacle)
-		patch_send(&workspace->patch);
+		patch_send(&workspace->patch, signal);
 }
 
 static __always_inline int edit_run(source_t *regs, bool has_tracer)
@@ -193,8 +193,9 @@ static __always_inline int edit_run(source_t *regs, bool has_tracer)
 	struct sealing sealing = {};
 	struct workspace *workspace;
 	struct tls_session *session;
+	bool is_go = (__u32)bpf_get_attach_cookie(regs) == TLS_POINT_GO_SEAL;
 	/* OpenSSL decrypts a request here too, so the thread can be traced before it replies. */
-	bool is_ready = !has_tracer || (thread && thread_stops_for_tracer());
+	__u32 signal = has_tracer && thread ? stopping_signal(is_go) : 0;
 
 	/* A probe that is on its way out would count the record a second time. */
 	if (!thread || bpf_get_attach_cookie(regs) >> 32 < thread->generation ||
@@ -204,7 +205,7 @@ static __always_inline int edit_run(source_t *regs, bool has_tracer)
 	if (!session || !session_announces(session, &thread->write) ||
 	    !sealing_begin(&session->parser, &sealing, thread->write.offset))
 		return 0;
-	if (!is_ready) {
+	if (has_tracer && !signal) {
 		sealing_abandon(&session->parser, &sealing, UNANNOUNCED_UNTRACED);
 		return 0;
 	}
@@ -217,7 +218,7 @@ static __always_inline int edit_run(source_t *regs, bool has_tracer)
 	if (has_tracer) {
 		*(struct tls_key *)workspace->patch.session = thread->write.key;
 		workspace->patch.probe_pc = registers_of(regs).pc;
-		record_post(workspace, &sealing, &session->parser);
+		record_post(workspace, &sealing, &session->parser, signal);
 	} else {
 		record_edit(&workspace->record, &sealing, &session->parser);
 	}

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the probe that edits inside TLS shares with the tracer, which writes for it under lockdown.
- */
+/* What the probe that edits inside TLS shares with the tracer, which writes under lockdown. */
 #pragma once
 
 #include <linux/types.h>
@@ -8,8 +7,9 @@
 #define TLS_PATCH_BYTES_MAX 512
 #define TLS_PATCHES_MAX 256
 
-/* SIGURG. It is ignored by default, and a program that catches it must expect it at any time. */
+/* SIGURG and SIGWINCH are ignored by default. A thread stops for the first that is not caught. */
 #define TLS_PATCH_SIGNAL 23
+#define TLS_PATCH_SPARE_SIGNAL 28
 
 /* A value of `tls_patches`, whose key is the thread that has stopped to have it written. */
 struct tls_patch {

@@ -84,6 +84,18 @@ def test_thread_that_blocks_every_signal_is_edited(box):
         drain.interrupt()
 
 
+def test_service_is_sent_no_signal_that_it_catches(box):
+    address = ("127.0.0.1", 8444)
+    servers = [tls_servers.start_canned(box, "exits-on=SIGURG"),
+               tls_servers.start_canned(box, "exits-on=SIGURG,SIGWINCH", address=address)]
+    with Checkers(HTTP1, "/0") as told, Checkers(HTTP1, "/0", address=address) as untold:
+        drain = open_ended_drain(box, "--tls", "announce")
+        told.are_told(4)
+        untold.flow(20)
+        assert "catch both SIGURG and SIGWINCH" in drain.is_held_by("").interrupt().json["unannounced"]
+    assert not untold.told_at and all(server.poll() is None for server in servers)
+
+
 def test_tracer_inside_the_target_is_neither_work_nor_signalled(box):
     tls_servers.start_canned(box)
     with Checkers(HTTP1, "/0") as clients:
@@ -92,3 +104,24 @@ def test_tracer_inside_the_target_is_neither_work_nor_signalled(box):
         report = stop.exits(0).json
     assert (report["outcome"], report["killed"], report["lost"]) == ("drained", [], 0)
     assert "tracer" not in stop.stderr
+
+
+def test_watched_pod_is_traced_only_during_its_own_hook(box, node):
+    pods = [node.pod(), node.pod()]
+    servers = []
+    for pod in pods:
+        with pod.entered():
+            servers.append(tls_servers.start(box, "node", address=pod.address, cgroup=pod.container()))
+    agent = node.serve("--tls", "announce")
+    with Checkers(HTTP1, "/", address=pods[0].address) as first, \
+            Checkers(HTTP1, "/", address=pods[1].address) as second:
+        hooks = [pod.served().hook("min-wait=10min&timeout=10min") for pod in pods]
+        first.are_told(2)
+        second.are_told(2)
+        hooks[0].socket.close()
+        until(lambda: thread_fields(servers[0].pid, "TracerPid") == {"0"}, "the first pod to be let go")
+        second.are_told(10)
+        first.flow(10)
+        assert thread_fields(servers[0].pid, "TracerPid") == {"0"}
+        hooks[1].socket.close()
+        until(lambda: agent.cgroup.pids() == [agent.process.pid], "the tracer to exit")

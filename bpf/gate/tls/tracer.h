@@ -8,6 +8,7 @@
 
 #include "abi/tls_patch.h"
 #include "gate/tls/announce.h"
+#include "lib/cgroup_target.h"
 #include "lib/pid.h"
 #include "source/tls/session.h"
 
@@ -35,19 +36,43 @@ static __always_inline __u32 tid_for_tracer(void)
 	return pid_at_level(BPF_CORE_READ(task, thread_pid), tracer_level);
 }
 
-/* If the thread would not stop, this asks the tracer to see to that before its next write. */
-static __always_inline bool thread_stops_for_tracer(void)
+/* The handlers SIG_DFL and SIG_IGN are 0 and 1. */
+#define CATCHES(task, signal) \
+	((__u64)BPF_CORE_READ(task, sighand, action[(signal)-1].sa.sa_handler) > 1)
+
+/*
+ * Returns a signal that has no effect on the process, or 0. A handler might take ours for an order
+ * to stop. Go's is known not to, since its runtime sends itself SIGURG all the time.
+ */
+static __always_inline __u32 harmless_signal(struct task_struct *task, bool is_go)
+{
+	if (is_go || !CATCHES(task, TLS_PATCH_SIGNAL))
+		return TLS_PATCH_SIGNAL;
+	return CATCHES(task, TLS_PATCH_SPARE_SIGNAL) ? 0 : TLS_PATCH_SPARE_SIGNAL;
+}
+
+/*
+ * Returns the signal for which the thread would stop. If there is none, this returns 0 and asks the
+ * tracer to see to that before the next write. The probe outlasts a drain where the target is
+ * watched, and must then have nothing traced.
+ */
+static __always_inline __u32 stopping_signal(bool is_go)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct tls_writer writer = { tid_for_tracer(),
-				     task->blocked.sig[0] >> (TLS_PATCH_SIGNAL - 1) & 1 };
+	__u32 signal = harmless_signal(task, is_go);
+	const struct target_config *config;
+	struct tls_writer writer;
 
+	if (!signal)
+		return 0;
+	writer = (struct tls_writer){ tid_for_tracer(), task->blocked.sig[0] >> (signal - 1) & 1 };
 	if (task->ptrace && BPF_CORE_READ(task, parent, tgid) == (int)tracer_tgid &&
 	    !writer.blocks_signal)
-		return true;
-	if (tracer_tgid)
+		return signal;
+	config = target_config(task_target(task));
+	if (tracer_tgid && config && config->announces_in_tls)
 		bpf_map_push_elem(&tls_writers, &writer, 0);
-	return false;
+	return 0;
 }
 
 /* Returns an enum unannounced. */
@@ -72,12 +97,12 @@ __noinline int patch_fill(struct tls_patch *patch, const struct record *record,
 	return UNANNOUNCED_NOT;
 }
 
-static __always_inline void patch_send(const struct tls_patch *patch)
+static __always_inline void patch_send(const struct tls_patch *patch, __u32 signal)
 {
 	__u32 tid = tid_for_tracer();
 
 	if (!bpf_map_update_elem(&tls_patches, &tid, patch, BPF_ANY) &&
-	    bpf_send_signal_thread(TLS_PATCH_SIGNAL))
+	    bpf_send_signal_thread(signal))
 		bpf_map_delete_elem(&tls_patches, &tid);
 }
 

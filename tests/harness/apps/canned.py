@@ -4,7 +4,8 @@ a new thread, and all send from the same buffers, which are checked after each w
 before its Date. Each body repeats its own head.
 
 Traits: read-only (the buffers), cramped (non-blocking, with a tiny send buffer), forking (another thread forks all
-the time), deaf (every signal is blocked), seccomp, and ciphers=LIST for TLS 1.2.
+the time), deaf (every signal is blocked), exits-on=SIGNAL,... (it has handlers that exit), seccomp, and ciphers=LIST
+for TLS 1.2.
 """
 import contextlib
 import ctypes
@@ -126,6 +127,11 @@ def main():
         context.set_ciphers(traits["ciphers"])
     if "seccomp" in traits:
         confine()
+    if "exits-on" in traits:
+        # Python would run a handler of its own only once the main thread wakes.
+        libc = ctypes.CDLL(None)
+        for name in traits["exits-on"].split(","):
+            libc.signal(signal.Signals[name], libc._exit)
     if "deaf" in traits:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     if "forking" in traits:
