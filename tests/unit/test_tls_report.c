@@ -162,8 +162,7 @@ TEST(only_go_is_read_where_a_return_probe_is_unsafe)
 {
 	static const struct tls_file go = {
 		.path = "/app",
-		.library = { TLS_KIND_GO,
-			     .is_go = true,
+		.library = { TLS_KIND_GO, .is_go = true,
 			     .sites = { { TLS_POINT_GO_WRITE, 0 }, { TLS_POINT_GO_SEAL, 0 } },
 			     .site_count = 2 },
 	};
