@@ -133,6 +133,7 @@ static void *prober_run(void *context)
 	struct prober *prober = context;
 	struct prober_job *job;
 
+	pthread_setname_np(pthread_self(), "tls-prober");
 	while ((job = job_await(prober))) {
 		job_step(job);
 		notes_publish(prober);

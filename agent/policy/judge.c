@@ -73,6 +73,9 @@ enum verdict judge_sample(struct judge *judge, const struct snapshot *seen)
 		return VERDICT_DRAINED;
 	if (seen->taken_ns < judge->deadline_ns)
 		return VERDICT_WAIT;
+	/* No gate keeps out the next request of a client in TLS that has not been told to leave. */
+	if (unannounced_is_in_tls(seen->counts.unannounced_reason))
+		return VERDICT_TIMED_OUT;
 	return idle && judge->gate_closed ? VERDICT_DRAINED : VERDICT_TIMED_OUT;
 }
 

@@ -43,7 +43,8 @@ enum reliance profile_reliance(const struct profile *profile, const struct optio
 
 static bool has_clients_that_cannot_be_told(const struct snapshot *seen)
 {
-	return seen->counts.unannounced && seen->counts.unannounced_reason == UNANNOUNCED_OPAQUE;
+	return seen->counts.unannounced && (seen->counts.unannounced_reason == UNANNOUNCED_OPAQUE ||
+					    unannounced_is_in_tls(seen->counts.unannounced_reason));
 }
 
 /* Only the program knows whether a multiplexed connection is idle. */

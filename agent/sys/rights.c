@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/auto.h"
@@ -13,6 +14,9 @@
 #include "sys/lockdown.h"
 #include "sys/pseudofile.h"
 #include "sys/uprobe.h"
+
+/* Loading the programs takes more descriptors than this. */
+#define LOAD_FILES_MIN 24
 
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
 #define FOR_SAMPLES (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS) | FOR(SERVE))
@@ -134,8 +138,20 @@ const char *rights_edit_obstacle(void)
 	return NULL;
 }
 
-int rights_explain_bpf(int error, const char *what)
+/* libbpf goes on without an object's BTF if it has no descriptor for that, and then gets EINVAL. */
+static int error_cause(int error)
 {
+	struct rlimit files;
+
+	if (error == -EINVAL && !getrlimit(RLIMIT_NOFILE, &files) &&
+	    files.rlim_cur < LOAD_FILES_MIN)
+		return -EMFILE;
+	return error;
+}
+
+int rights_explain_bpf(int result, const char *what)
+{
+	int error = error_cause(result);
 	bool is_shortage = error == -EMFILE || error == -ENOMEM;
 	const char *obstacle = is_shortage ? NULL : rights_read_obstacle();
 	const char *advice =

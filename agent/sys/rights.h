@@ -18,7 +18,7 @@ const char *rights_probe_obstacle(void);
 const char *rights_edit_obstacle(void);
 
 /* These explain why the kernel would not load or attach `what`, and return `error`. */
-int rights_explain_bpf(int error, const char *what);
+int rights_explain_bpf(int result, const char *what);
 int rights_explain_load(int error, const char *what);
 int rights_explain_attach(int error, const char *cgroup);
 /* Explains why a BPF map that holds `limit` things would not take another. */

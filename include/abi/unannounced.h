@@ -13,6 +13,8 @@ enum unannounced {
 	UNANNOUNCED_DOUBTED, /* what looked like a head could have been part of a body */
 	UNANNOUNCED_STAYS, /* the client was told to close, and sent another request */
 	UNANNOUNCED_NO_WAY, /* the protocol is parsed, but has no way to tell a client to close */
+
+	/* From here on, the connection is read inside TLS. */
 	UNANNOUNCED_IN_TLS, /* the plaintext is only being read */
 	UNANNOUNCED_NO_COPY, /* the TLS library was not seen to encrypt a copy of the response */
 	UNANNOUNCED_CIPHER, /* the cipher is no AEAD, so the MAC may have been computed already */
@@ -21,3 +23,8 @@ enum unannounced {
 	UNANNOUNCED_UNTRACED, /* the edit takes the tracer, which does not have the thread */
 	UNANNOUNCED_REASONS
 };
+
+static inline _Bool unannounced_is_in_tls(unsigned int reason)
+{
+	return reason >= UNANNOUNCED_IN_TLS;
+}

@@ -167,11 +167,11 @@ def test_worker_may_have_work_from_whoever_has_sent_it_bytes(box):
 
 def test_open_streams_inside_tls_are_not_shown_as_nothing(box):
     services.await_listener(box.spawn(services.node_http2_tls(box)))
-    wait = open_ended_drain(box)
+    wait = open_ended_drain(box, "--tls", "off")
     box.spawn(["h2load", "-n7", "-m7", f"https://127.0.0.1:{PORT}/pause"], box.outside, stdout=subprocess.DEVNULL)
     until(lambda: services.held_count(box) == 7, "the requests to reach the handler")
     report = wait.is_held_by("").interrupt().json
-    assert report["unverified"] + len(report["cut"]) == 1
+    assert len(report["cut"]) == 1
     assert [doubt["protocol"] for doubt in report["doubts"]] == ["TLS"]
 
 

@@ -28,10 +28,6 @@ def start(box, command, cgroup=None):
     services.await_listener(box.spawn(command, cgroup, stderr=subprocess.DEVNULL))
 
 
-def await_parsers(agent):
-    until(lambda: len(os.listdir(f"/proc/{agent.process.pid}/task")) == 1, "the last parser to be loaded")
-
-
 class Mqtt:
     def __init__(self, box, topic=None):
         self.client, self.received, self.acknowledged = paho.Client(), [], set()
@@ -134,7 +130,7 @@ def test_request_holds_the_server_until_its_response_and_pings_do_not(box):
     responder.flush(b"SUB help 1\r\n")
     requester.flush(b"SUB _INBOX.a.* 1\r\n")
     with held_drain(box, "stop", *NO_GUESS_LAPSES) as stop:
-        await_parsers(stop)
+        stop.await_parsers()
         requester.socket.sendall(b"PUB help _INBOX.a.1 2\r\nhi\r\n")
         responder.receive(b"MSG")
     for _ in range(3):
@@ -163,7 +159,7 @@ def test_service_that_subscribes_is_busy_until_it_has_acknowledged(box):
         client.loop_forever()
         """)
     with held_drain(box, "stop", *NO_GUESS_LAPSES) as stop:
-        await_parsers(stop)
+        stop.await_parsers()
         assert Mqtt(box).publish("job")
         until((box.dir / "begun").exists, "the job to begin")
     for _ in range(2):

@@ -1,12 +1,10 @@
 """PHP-FPM on TCP, behind an nginx that is outside the target. tests/unit has the grammar."""
-import os
 
 import pytest
 
 from harness import services
 from harness.agent import Sampler, drain
 from harness.clients import Client
-from harness.patience import until
 from harness.services import APPS, UPSTREAM, endpoint, hold, release, start
 
 # The script polls for files. Without these, its sleeps and the signs of an unread connection hold the drain too.
@@ -33,7 +31,7 @@ def stop_with_reply_paused(box, *options):
     start_php(box)
     client, = hold(box)
     stop = drain(box, "stop", *ONLY_THE_PROTOCOL, *options).is_held_by("1 request")
-    until(lambda: len(os.listdir(f"/proc/{stop.process.pid}/task")) == 1, "the last parser to be loaded")
+    stop.await_parsers()
     response = begin_reply(box, client)
     return stop.is_held_by("1 undelivered response"), response
 

@@ -1,6 +1,5 @@
 """A real vsftpd, and ftplib as its client. tests/unit has the grammar."""
 import ftplib
-import os
 import shutil
 import socket
 import subprocess
@@ -37,7 +36,7 @@ def test_transfer_gets_its_data_connection_through_the_gate_and_is_waited_for(bo
     client.login()
     port = client.makepasv() if is_older_than_the_drain else None
     with held_drain(box, "stop", "--presume-busy", "1s") as stop:
-        until(lambda: len(os.listdir(f"/proc/{stop.process.pid}/task")) == 1, "the last parser to be loaded")
+        stop.await_parsers()
         port = port or client.makepasv()
         stop.is_held_by("busy")
         assert is_refused(LOCAL)

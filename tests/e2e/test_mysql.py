@@ -1,6 +1,5 @@
 """A real MariaDB, and PyMySQL as its client. tests/unit has the grammar."""
 import itertools
-import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -44,7 +43,7 @@ def test_transaction_holds_through_a_pause_that_outlasts_every_guess(box):
     connection = connect(box)
     run(connection, "INSERT INTO work VALUES (1)")
     with held_drain(box, "stop", "--presume-busy", "1s") as stop:
-        until(lambda: len(os.listdir(f"/proc/{stop.process.pid}/task")) == 1, "the last parser to be loaded")
+        stop.await_parsers()
         assert run(connection, "SELECT ticket FROM work") == [1]
     for _ in range(2):
         stop.is_held_by("1 transaction")

@@ -1,7 +1,6 @@
 """A real PostgreSQL and a real PgBouncer. tests/unit has the grammar."""
 import io
 import itertools
-import os
 import re
 import subprocess
 
@@ -51,15 +50,11 @@ def run(connection, query):
     return cursor.fetchone() if cursor.description else None
 
 
-def await_parsers(agent):
-    until(lambda: len(os.listdir(f"/proc/{agent.process.pid}/task")) == 1, "the last parser to be loaded")
-
-
 def test_transaction_and_copy_hold_through_pauses_that_outlast_every_guess(box):
     connection = start(box, stores.postgresql)
     run(connection, "INSERT INTO work VALUES ('before')")
     with held_drain(box, "stop", "--presume-busy", "1s") as stop:
-        await_parsers(stop)
+        stop.await_parsers()
         run(connection, "INSERT INTO work VALUES ('during')")
     for _ in range(2):
         stop.is_held_by("1 transaction")

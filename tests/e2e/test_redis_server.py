@@ -1,6 +1,5 @@
 """A real Redis as the target. tests/unit has the grammar, and test_redis.py has its workers."""
 import contextlib
-import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,7 +46,7 @@ def call(connection, command):
 @contextlib.contextmanager
 def followed(box, verb, *options):
     with held_drain(box, verb, "--timeout", "20s", *options) as agent:
-        until(lambda: len(os.listdir(f"/proc/{agent.process.pid}/task")) == 1, "the last parser to be loaded")
+        agent.await_parsers()
         yield agent
 
 

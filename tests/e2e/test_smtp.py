@@ -1,12 +1,11 @@
 """A real mail server, and smtplib as its client. tests/unit has the grammar."""
-import os
 import smtplib
 
 import pytest
 
 from harness.agent import held_drain
 from harness.clients import LOCAL
-from harness.patience import PATIENCE, until
+from harness.patience import PATIENCE
 from harness.services import PYTHON, await_listener, endpoint
 
 pytestmark = pytest.mark.host_only
@@ -20,7 +19,7 @@ def test_mail_holds_through_a_pause_and_its_sender_is_let_go_before_the_next(box
     client.ehlo()
     client.mail("from@client.test")
     with held_drain(box, "stop", "--presume-busy", "1s") as stop:
-        until(lambda: len(os.listdir(f"/proc/{stop.process.pid}/task")) == 1, "the last parser to be loaded")
+        stop.await_parsers()
         client.rcpt("to@server.test")
     for _ in range(2):
         stop.is_held_by("1 transaction")

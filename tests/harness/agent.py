@@ -44,6 +44,15 @@ class Agent:
         return subprocess.run(["find", f"/proc/{self.process.pid}/fd", "-type", "l", "-printf", "%l\n"], text=True,
                               capture_output=True).stdout.splitlines()
 
+    def await_parsers(self):
+        """The thread that loads them has ended once only the loop's and the TLS prober's are left."""
+        def have_loaded():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+                return sum((thread / "comm").read_text() != "tls-prober\n" for thread in threads) == 1
+
+        until(have_loaded, "the last parser to be loaded")
+
     def says(self, text):
         until(lambda: not self.is_running() or text in self.stderr,
               lambda: f"{text!r} in:\n{self.stderr}")
