@@ -1,6 +1,5 @@
 """Real Mosquitto and NATS, as the service and as its broker. tests/unit has the grammars."""
 import itertools
-import os
 import select
 import socket
 import subprocess

@@ -1,6 +1,5 @@
 """Clients in TLS that check every byte and header of each response, and note when they are told to leave."""
 import http.client
-import socket
 import struct
 import threading
 import time
@@ -39,7 +38,6 @@ class Http2Checker(Checker, Http2Client):
     def __init__(self, *args, **how):
         self._decoder = hpack.Decoder()
         super().__init__(*args, **how)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def finish(self, stream):
         headers, body, block, is_in_block, has_ended = [], b"", b"", False, False

@@ -2,6 +2,7 @@
 import collections
 import json
 import socket
+import socket
 import ssl
 import struct
 import subprocess
@@ -71,6 +72,7 @@ class Http2Client:
     def __init__(self, address=LOCAL, at_once=(), **how):
         """Requests for the paths `at_once` leave in one packet with the end of the handshake."""
         self.socket = connect_tls(HTTP2, address, corked=bool(at_once), **how)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.streams, self.goaways, self._has_settings = {}, [], False
         settings = struct.pack("!HI", self.INITIAL_WINDOW_SIZE, self.WINDOW)
         self.socket.sendall(http2.PREFACE + http2.frame(http2.SETTINGS, payload=settings) +
