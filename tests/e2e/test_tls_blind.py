@@ -41,7 +41,8 @@ def test_slow_grpc_call_is_waited_for_though_a_quick_one_followed_it_before_the_
 @pytest.mark.parametrize("server, quick_comes_first", [("node", True), ("go", False)])
 def test_seven_slow_streams_from_before_the_attach_outlast_a_quick_one(box, server, quick_comes_first):
     tls_servers.start(box, server, HTTP2)
-    client = Http2Client()
+    # On a new connection the server's settings may come after the streams, which a given --settle would not wait for.
+    client = Http2Client() if quick_comes_first else Http2Client().get()
     slow = tls_clients.hold(box, [client] * 7)
     if quick_comes_first:
         client.get()

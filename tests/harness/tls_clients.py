@@ -2,7 +2,6 @@
 import collections
 import json
 import socket
-import socket
 import ssl
 import struct
 import subprocess
