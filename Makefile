@@ -32,6 +32,7 @@ AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/%.o)
 PROTOCOLS := $(basename $(notdir $(wildcard bpf/proto/*.c)))
 PACKET_PARSERS := $(PROTOCOLS:%=$(BUILD)/bpf/proto/%.o)
 PLAINTEXT_PARSERS := $(PROTOCOLS:%=$(BUILD)/bpf/plaintext/proto/%.o)
+PLAINTEXT_TRACKER := $(patsubst %,$(BUILD)/bpf/plaintext/conn/%.o,tracker pulse)
 TRACKER_SOURCES := $(filter-out %.bpf.c,$(wildcard bpf/conn/*.c bpf/proto/*.c))
 PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/options/*.c agent/policy/*.c agent/report/*.c)) \
 	$(filter-out %/choice.c,$(wildcard agent/profile/*.c agent/yaml/*.c)) \
@@ -91,7 +92,7 @@ $(BUILD)/bpf/scan.bpf.o: $(patsubst %,$(BUILD)/bpf/scan/%.bpf.o,tasks files tcp 
 $(BUILD)/bpf/tracker.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/packet.bpf gate/announce.bpf conn/tracker conn/prefix) \
 	$(BUILD)/bpf/conn/pulse.o $(QUERIES)
 $(BUILD)/bpf/tls.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/tls/probe.bpf source/tls/sockets.bpf) \
-	$(patsubst %,$(BUILD)/bpf/plaintext/conn/%.o,tracker pulse) $(QUERIES)
+	$(PLAINTEXT_TRACKER) $(QUERIES)
 $(BUILD)/bpf/gate_tcp.bpf.o: $(BUILD)/bpf/gate/tcp.bpf.o
 $(BUILD)/bpf/gate_udp.bpf.o: $(BUILD)/bpf/gate/udp.bpf.o
 $(BUILD)/bpf/gate_unix.bpf.o: $(BUILD)/bpf/gate/unix.bpf.o

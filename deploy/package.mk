@@ -42,7 +42,8 @@ deb: $(BUILD)/ebbtide
 test-programs: deb
 
 # The BPF objects are built first, so this speaks before any compiler does.
-$(BPF_SOURCES:%.c=$(BUILD)/%.o) $(PROTOCOLS:%=$(BUILD)/bpf/queries/%.o): | $(BUILD)/toolchain-checked
+$(BPF_SOURCES:%.c=$(BUILD)/%.o) $(PROTOCOLS:%=$(BUILD)/bpf/queries/%.o) $(PLAINTEXT_PARSERS) $(PLAINTEXT_TRACKER): \
+	| $(BUILD)/toolchain-checked
 
 $(BUILD)/toolchain-checked: $(SYSROOT:%=%/.packages)
 	@mkdir -p $(@D)
