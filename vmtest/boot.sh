@@ -56,7 +56,7 @@ read_only=security_model=none,readonly=on,multidevs=remap
 shares=(-virtfs "local,path=/,mount_tag=host,$read_only")
 busybox=/bin/busybox
 if [ "$arch" != "$host_arch" ]; then
-	[ -e "$build/root/.packages" ] || "$here/root.sh" "$arch"
+	"$here/root.sh" "$arch"
 	shares=(-virtfs "local,path=$build/root,mount_tag=host,$read_only"
 		-virtfs "local,path=$top,mount_tag=checkout,$read_only")
 	busybox=$build/root$busybox

@@ -9,7 +9,7 @@ root=$top/build/$arch/root
 python=${PYTHON:-/usr/bin/python3}
 
 packages=(base-files base-passwd bash busybox-static coreutils dash findutils grep sed util-linux mount iproute2
-	kmod python3-pytest nginx)
+	kmod python3-pytest nginx openssl)
 "$top/deploy/install/debian-root.sh" "$arch" "$root" "${packages[@]}"
 [ ! -e "$root/etc/passwd" ] || exit 0
 
