@@ -43,7 +43,11 @@ bool worker_is_in_fetch(const struct jobs *jobs, const struct found_outbound *ou
 
 bool worker_expects_message(const struct jobs *jobs, const struct found_outbound *out)
 {
-	if (!out->spoke_last || out->unsent_bytes)
+	/* If no gate stops its fetches, as inside TLS, a reply may be followed by one at once. */
+	if (!out->spoke_last)
+		return !jobs->has_stopped_a_fetch && outbound_leads_to_redis(out) &&
+		       out->heard_ago_ns < EMPTY_QUEUE_NS;
+	if (out->unsent_bytes)
 		return false;
 	return out->spoke_ago_ns < (worker_is_in_fetch(jobs, out) ? EMPTY_QUEUE_NS : POLL_NS);
 }

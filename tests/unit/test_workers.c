@@ -204,6 +204,18 @@ TEST(the_heartbeat_and_the_naps_of_a_fetchers_parent_are_no_job)
 	assert_int_equal(inflight(2), 0);
 }
 
+TEST(a_worker_that_no_gate_has_stopped_may_fetch_again_right_after_a_reply)
+{
+	struct found_outbound out = { .protocol = PROTOCOL_REDIS, .heard_ago_ns = MS_NS };
+
+	assert_true(worker_expects_message(&jobs, &out));
+	jobs.has_stopped_a_fetch = true;
+	assert_false(worker_expects_message(&jobs, &out));
+	jobs.has_stopped_a_fetch = false;
+	out.heard_ago_ns = SECOND_NS;
+	assert_false(worker_expects_message(&jobs, &out));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -228,6 +240,9 @@ int main(void)
 		cmocka_unit_test_setup(a_pop_that_was_let_out_holds_for_a_bounded_time, reset),
 		cmocka_unit_test_setup(the_heartbeat_and_the_naps_of_a_fetchers_parent_are_no_job,
 				       reset),
+		cmocka_unit_test_setup(
+			a_worker_that_no_gate_has_stopped_may_fetch_again_right_after_a_reply,
+			reset),
 	};
 
 	return cmocka_run_group_tests_name("workers", tests, NULL, NULL);
