@@ -8,6 +8,9 @@
 
 #include "drain/drain_private.h"
 
+/* A quick call or two beside slow ones is no reason to stop waiting for those. */
+#define RESTLESS_REPLIES_MIN 10
+
 /* The shutdown would never read a message that came just after the signal. */
 static bool worker_can_take_over(const struct drain *drain)
 {
@@ -60,8 +63,8 @@ static bool handler_can_take_over(struct drain *drain)
 	uint64_t due_ns = time_after(drain->terms.asked_ns, handler_delay_ns(drain->terms.options));
 
 	return seen->taken_ns >= due_ns && only_new_work_is_left(drain, due_ns) &&
-	       sample_has_restless_clients(seen) && handler_find(drain) == HANDLER_OWN &&
-	       profiling_lets_handler_work(drain);
+	       seen->replies >= RESTLESS_REPLIES_MIN && sample_has_restless_clients(seen) &&
+	       handler_find(drain) == HANDLER_OWN && profiling_lets_handler_work(drain);
 }
 
 bool handover_is_due(struct drain *drain)

@@ -7,6 +7,7 @@ from harness.agent import BUILD, Sampler, drain
 from harness.clients import LOCAL
 from harness.patience import PATIENCE, until
 from harness.tls_clients import HTTP1, HTTP2, Http1Client, Http2Client, Load
+from harness.tls_probes import probing_drain
 
 GRPC_SERVERS = {"go": [BUILD / "tests/apps/grpc/server"], "python": [services.PYTHON, services.APPS / "grpc_server.py"]}
 
@@ -69,6 +70,21 @@ def test_streams_that_cannot_be_read_are_in_flight_and_an_idle_http1_client_is_n
 
     report = drain(box, "wait", "--tls", "off", "--presume-busy", "2s").exits(0).json
     assert not report["certain"] and [doubt["kind"] for doubt in report["doubts"]] == ["unverified"]
+
+
+def test_late_slow_streams_beside_one_quick_call_are_not_left_to_a_handler(box):
+    tls_servers.start(box, "hypercorn", HTTP2)
+    client = Http2Client().get()
+    (box.dir / "busy").touch()
+    stop = probing_drain(box, "stop", "--busy-file", "busy", "--presume-busy", "100ms")
+    slow = tls_clients.hold(box, [client] * 7)
+    client.get()
+    (box.dir / "busy").unlink()
+    stop.is_held_by("7 requests").is_held_by("7 requests")
+    services.release(box)
+    assert [stream.body() for stream in slow] == [b"done"] * 7
+    client.socket.close()
+    assert "by itself" not in stop.exits(0).stderr
 
 
 @pytest.mark.parametrize("protocol, mode", [(HTTP2, "read"), (HTTP1, "off")])
