@@ -129,7 +129,7 @@ static void service_attach(struct monitor *monitor, struct monitored_service *se
 	if (!service->is_present || !cgroup_fd_is_populated(group.dir_fd))
 		return;
 	if (target_open(&service->target, monitor->observer, &group, monitor->options) ||
-	    target_track(service->target)) {
+	    (!monitor->options->no_follow && target_track(service->target))) {
 		stats->problem = string_format("%s", failure_text());
 		service_detach(service);
 	} else if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF) {

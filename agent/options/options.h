@@ -47,6 +47,8 @@ enum option_id {
 	OPTION_BROAD,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
+	OPTION_NO_FOLLOW,
+	OPTION_AUDIT,
 	OPTION_KUBERNETES,
 	OPTION_LISTEN,
 	OPTION_WATCH_PODS,
@@ -153,6 +155,8 @@ struct options {
 	bool broad;
 	uint64_t interval_ns;
 	int count; /* 0 for no limit */
+	bool no_follow;
+	bool audit;
 	bool kubernetes;
 	struct sockaddr_storage listen;
 	const char *pod_events;
