@@ -132,9 +132,11 @@ static void service_attach(struct monitor *monitor, struct monitored_service *se
 	    (!monitor->options->no_follow && target_track(service->target))) {
 		stats->problem = string_format("%s", failure_text());
 		service_detach(service);
-	} else if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF) {
-		target_watch_tls(service->target);
+		return;
 	}
+	target_set_watcher(service->target, monitor->options);
+	if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF)
+		target_watch_tls(service->target);
 }
 
 void monitor_rescan(struct monitor *monitor)

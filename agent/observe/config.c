@@ -50,7 +50,7 @@ int target_change_prepare(struct target_change **prepared, const struct options 
 		.limits_streams = options->given[OPTION_STREAMS] != NULL,
 		.unverified_holds = options->unverified == UNVERIFIED_WAIT,
 		.served_protocol = options->served_protocol,
-		.follows_outbound = options->verb == VERB_RUN,
+		.follows_outbound = options->verb == VERB_RUN || options->verb == VERB_SERVE,
 	};
 	change->job_rule = (struct job_rule){
 		.asked_ns = asked_ns,
@@ -93,7 +93,8 @@ static struct target_config config_merge(struct target_config config,
 	config.limits_streams = change->config.limits_streams;
 	config.unverified_holds = change->config.unverified_holds;
 	config.served_protocol = change->config.served_protocol;
-	config.follows_outbound = change->config.follows_outbound;
+	/* A parser that misses a packet loses its place, so nobody turns this off. */
+	config.follows_outbound |= change->config.follows_outbound;
 	/* A change brings a new deadline, which has not passed yet. */
 	config.pause_ns = 0;
 	return config;
@@ -162,6 +163,11 @@ int target_configure(struct target *target, const struct options *options, uint6
 	AUTO(target_change_free) struct target_change *change = NULL;
 
 	return target_change_prepare(&change, options, asked_ns) ?: target_commit(target, change);
+}
+
+void target_set_watcher(struct target *target, const struct options *options)
+{
+	target->watcher_options = options;
 }
 
 int config_create(struct target *target, const struct options *options)

@@ -85,13 +85,27 @@ int target_clear_signalled(struct target *target)
 	return config_store(target, &config);
 }
 
+/* Keeps what is known of the service, and what a watcher has turned on. */
+static struct target_config config_without_drain(const struct target_config *config)
+{
+	return (struct target_config){
+		.tls_since_ns = config->tls_since_ns,
+		.follows_outbound = config->follows_outbound,
+		.serves_grpc = config->serves_grpc,
+		.handlers = config->handlers,
+	};
+}
+
 void target_end_drain(struct target *target)
 {
 	target_stop_announcing(target);
 	tls_end_drain(target);
 	/* The drain is over whether the kernel can be told now or only at the next sample. */
-	target->config = (struct target_config){ .tls_since_ns = target->config.tls_since_ns,
-						 .serves_grpc = target->config.serves_grpc };
+	target->config = config_without_drain(&target->config);
 	target->config_is_stale = config_store(target, &target->config);
 	writes_stop(target);
+	jobs_end_drain(&target->jobs);
+	/* If this fails, the watcher's next sample tries again. */
+	if (target->watcher_options && target_is_shared(target))
+		target_configure(target, target->watcher_options, clock_now_ns());
 }

@@ -53,6 +53,9 @@ int target_commit(struct target *target, const struct target_change *change);
 /* Prepares and commits a change in one step. */
 int target_configure(struct target *target, const struct options *options, uint64_t asked_ns);
 
+/* Each time a drain ends, these options come back into force. They must outlive the target. */
+void target_set_watcher(struct target *target, const struct options *options);
+
 const struct rules *target_rules(const struct target *target);
 const struct target_config *target_config(const struct target *target);
 
@@ -90,8 +93,10 @@ int target_set_signalled(struct target *target);
 /* Call it if the signal was not sent after all. */
 int target_clear_signalled(struct target *target);
 
-/* Lifts the seal, and stops announcing, probing and tracing, because the target may have other
- * users. */
+/*
+ * Lifts the seal, stops announcing, probing and tracing, and gives the watcher its options back,
+ * because the target may have other users.
+ */
 void target_end_drain(struct target *target);
 
 /* Attachments. Asking for one that the target has already does no harm. */

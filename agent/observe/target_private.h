@@ -32,6 +32,7 @@ struct target {
 	struct rules rules;
 	struct busy_files busy_files;
 	bool config_is_stale; /* an update failed, and the kernel has another config */
+	const struct options *watcher_options; /* NULL, or what is in force between drains */
 
 	bool is_tracked;
 	bool has_foreign_sockets;

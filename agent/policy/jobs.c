@@ -35,6 +35,13 @@ void jobs_free(struct jobs *jobs)
 	vector_free(&jobs->idle_fetches);
 }
 
+void jobs_end_drain(struct jobs *jobs)
+{
+	jobs->bystanders.count = 0;
+	jobs->chores.threads.count = 0;
+	jobs->last_step = (struct found_work){};
+}
+
 static size_t threads_count_handlers(const struct evaluation *evaluation)
 {
 	size_t count = 0;

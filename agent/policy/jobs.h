@@ -89,6 +89,9 @@ void evidence_clear(struct evidence *evidence);
 void evidence_free(struct evidence *evidence);
 void jobs_free(struct jobs *jobs);
 
+/* Forgets the pids that only a drain keeps up to date. They may be reused before the next one. */
+void jobs_end_drain(struct jobs *jobs);
+
 /* Adds the jobs to `seen`, which must have the requests already. */
 void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snapshot *seen);
 
