@@ -29,12 +29,14 @@ static int monitor_add_listed(struct monitor *monitor, const struct options *opt
 
 int monitoring_open(struct monitoring *monitoring, const struct options *options)
 {
+	/* A drain that `serve` leads needs the packet programs, even if watching does not. */
+	bool only_samples = options->no_follow && options->verb == VERB_TOP;
 	int code = 0;
 
 	descriptors_raise_limit();
 	if (resolve_top(&monitoring->top, options) ||
 	    rights_check_capabilities(options->kubernetes ? VERB_SERVE : VERB_STATUS) ||
-	    observer_open(&monitoring->observer, OBSERVER_TRACKS))
+	    observer_open(&monitoring->observer, only_samples ? OBSERVER_SAMPLES : OBSERVER_TRACKS))
 		return report_failure(EXIT_ERROR);
 	monitoring->monitor = monitor_new(monitoring->observer, &monitoring->top, options);
 	for (size_t i = 0; i < options->listed_count && !code; i++)

@@ -128,13 +128,9 @@ static int server_open(struct server *server, const struct options *options)
 {
 	int err = statedir_prepare();
 
-	/*
-	 * Many run the node agent only for its hooks, so pods are not tracked until the first
-	 * scrape.
-	 */
 	err = err   ?:
 		      exporter_open(&server->exporter, server->loop, server->monitoring.monitor,
-				    &server->hooks, options->kubernetes);
+				    &server->hooks);
 	err = err ?: own_address_bind(&server->address, server->loop, options);
 	if (!err && options->kubernetes)
 		err = server_open_node(server, options);

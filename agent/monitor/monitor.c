@@ -40,8 +40,20 @@ struct monitor *monitor_new(struct observer *observer, const struct cgroup *top,
 	return monitor;
 }
 
+struct observer *monitor_observer(const struct monitor *monitor)
+{
+	return monitor->observer;
+}
+
+bool monitor_follows(const struct monitor *monitor)
+{
+	return !monitor->options->no_follow;
+}
+
 static void service_detach(struct monitored_service *service)
 {
+	if (service->target)
+		target_set_watcher(service->target, NULL);
 	target_close(&service->target);
 	service->stats.seen = NULL;
 	service->stats.sampled_ns = 0;
@@ -82,6 +94,7 @@ static struct monitored_service *service_get(struct monitor *monitor, const char
 	service = NEW(struct monitored_service);
 	service->path = must(strdup(path));
 	service->stats.cgroup = must(strdup(name));
+	service->stats.counts_replies = monitor_follows(monitor);
 	service->stats.pod.uid = layout_pod_uid(name);
 	vector_append(&monitor->services, service);
 	return service;
@@ -115,54 +128,107 @@ static bool service_is_chosen(const struct monitor *monitor, struct monitored_se
 	return !*pod->uid.text || monitor->is_named || pod_is_chosen(pod, monitor->options);
 }
 
-/* A target keeps its network namespaces alive, so it is closed when its last process exits. */
+/*
+ * The service's last process has gone, and its target is still open. It is closed at once, as it
+ * keeps the service's network namespaces alive.
+ */
+static void service_on_exit(struct monitored_service *service)
+{
+	service_detach(service);
+}
+
+static int service_follow(const struct monitor *monitor, struct target *target)
+{
+	target_set_watcher(target, monitor->options);
+	if (!monitor_follows(monitor))
+		return 0;
+	if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF)
+		target_watch_tls(target);
+	return target_track(target);
+}
+
 static void service_attach(struct monitor *monitor, struct monitored_service *service)
 {
 	AUTO(cgroup_close) struct cgroup group = {};
 	struct service_stats *stats = &service->stats;
 
-	if (service->target && cgroup_fd_is_populated(target_cgroup(service->target)->dir_fd))
-		return;
-	service_detach(service);
 	stats->problem = (struct string){};
 	service->is_present = !cgroup_open_path(&group, service->path);
 	if (!service->is_present || !cgroup_fd_is_populated(group.dir_fd))
 		return;
 	if (target_open(&service->target, monitor->observer, &group, monitor->options) ||
-	    (!monitor->options->no_follow && target_track(service->target))) {
+	    service_follow(monitor, service->target)) {
 		stats->problem = string_format("%s", failure_text());
 		service_detach(service);
-		return;
 	}
-	target_set_watcher(service->target, monitor->options);
-	if (monitor->options->given[OPTION_TLS] && monitor->options->tls != TLS_OFF)
-		target_watch_tls(service->target);
 }
 
-void monitor_rescan(struct monitor *monitor)
+static void services_mark_present(struct monitor *monitor, struct cgroup_watch *watcher)
 {
+	if (monitor->is_named) {
+		vector_each(service, &monitor->services)
+			service_watch((*service)->path, (*service)->stats.cgroup, watcher);
+		return;
+	}
+	vector_each(service, &monitor->services)
+		(*service)->is_present = false;
+	services_find(monitor->top, monitor->options->kubernetes, watcher, on_service, monitor);
+}
+
+struct rescan monitor_rescan(struct monitor *monitor, struct cgroup_watch *watcher)
+{
+	struct rescan rescan = {};
 	size_t kept = 0;
 
-	if (!monitor->is_named) {
-		vector_each(service, &monitor->services)
-			(*service)->is_present = false;
-		services_find(monitor->top, monitor->options->kubernetes, on_service, monitor);
-	}
+	services_mark_present(monitor, watcher);
 	/* Remove the services that have gone first, since a new one may contain one of them. */
-	vector_each(service, &monitor->services) {
-		if (service_is_chosen(monitor, *service) &&
-		    ((*service)->is_present || monitor->is_named))
-			monitor->services.items[kept++] = *service;
+	vector_each(each, &monitor->services) {
+		struct monitored_service *service = *each;
+		const struct pod_name *pod = &service->stats.pod;
+		bool is_chosen = service_is_chosen(monitor, service);
+
+		if (service->target &&
+		    !cgroup_fd_is_populated(target_cgroup(service->target)->dir_fd))
+			service_on_exit(service);
+		rescan.needs_retry |= service->is_present && *pod->uid.text && !*pod->name.text;
+		if (is_chosen && (service->is_present || monitor->is_named))
+			monitor->services.items[kept++] = service;
 		else
-			service_free(*service);
+			service_free(service);
 	}
 	monitor->services.count = kept;
-	vector_each(service, &monitor->services)
-		service_attach(monitor, *service);
-	/* The packet programs ignore a connection older than the attach until a sample finds it. */
+	vector_each(each, &monitor->services) {
+		struct monitored_service *service = *each;
+
+		if (service->target)
+			continue;
+		service_attach(monitor, service);
+		rescan.has_attached |= service->target != NULL;
+		rescan.needs_retry |= *service->stats.problem.text != '\0';
+	}
+	return rescan;
+}
+
+/* Returns whether it had to take a sample. */
+static bool service_refresh(struct monitored_service *service, uint64_t since_ns)
+{
+	const struct snapshot *seen = target_snapshot(service->target);
+	uint64_t taken_ns = seen->taken_ns;
+
+	target_sample(service->target, since_ns);
+	if (!target_is_shared(service->target))
+		target_prune_namespaces(service->target);
+	return seen->taken_ns != taken_ns;
+}
+
+bool monitor_refresh(struct monitor *monitor, uint64_t since_ns)
+{
+	bool has_sampled = false;
+
 	vector_each(service, &monitor->services)
 		if ((*service)->target)
-			target_sample((*service)->target, 0);
+			has_sampled |= service_refresh(*service, since_ns);
+	return has_sampled;
 }
 
 static void service_sample(struct monitored_service *service, uint64_t since_ns)
@@ -170,9 +236,7 @@ static void service_sample(struct monitored_service *service, uint64_t since_ns)
 	struct service_stats *stats = &service->stats;
 
 	if (service->target) {
-		target_sample(service->target, since_ns);
-		if (!target_is_shared(service->target))
-			target_prune_namespaces(service->target);
+		service_refresh(service, since_ns);
 		status_read(service->target, &stats->status);
 		stats->seen = target_snapshot(service->target);
 	} else {
@@ -193,7 +257,7 @@ const struct service_stats_list *monitor_sample(struct monitor *monitor)
 	vector_each(service, &monitor->services)
 		if (is_due && (*service)->target && !target_is_shared((*service)->target))
 			target_configure((*service)->target, monitor->options, began_ns);
-	monitor_rescan(monitor);
+	monitor_rescan(monitor, NULL);
 
 	monitor->stats.count = 0;
 	vector_each(service, &monitor->services) {

@@ -7,6 +7,7 @@
 
 #include "observe/target.h"
 #include "policy/service_stats.h"
+#include "sys/cgroup_watch.h"
 
 struct monitor;
 
@@ -18,10 +19,29 @@ void monitor_free(struct monitor **freed);
 /* A service is known by its path, so it stays listed when a restart gives it a new cgroup. */
 int monitor_add(struct monitor *monitor, const struct cgroup *group);
 
-/* Attaches to new services, and releases those that have gone. */
-void monitor_rescan(struct monitor *monitor);
+struct observer *monitor_observer(const struct monitor *monitor);
 
-/* Rescans and samples. The result is valid until the next call of either. */
+/* False with --no-follow. */
+bool monitor_follows(const struct monitor *monitor);
+
+struct rescan {
+	bool has_attached; /* to a service that no sample has covered yet */
+	bool needs_retry; /* a service could not be attached to, or a pod has no name yet */
+};
+
+/*
+ * Attaches to new services, and releases those that have gone. `watcher`, unless it is NULL, is
+ * given all that would call for another rescan.
+ */
+struct rescan monitor_rescan(struct monitor *monitor, struct cgroup_watch *watcher);
+
+/*
+ * Makes sure that each service has a sample from `since_ns` or later, without adding it to the
+ * history. Returns whether it had to take one.
+ */
+bool monitor_refresh(struct monitor *monitor, uint64_t since_ns);
+
+/* Rescans and samples. The result is valid until the next rescan or sample. */
 const struct service_stats_list *monitor_sample(struct monitor *monitor);
 
 /* Whether that cgroup overlaps what the monitor covers. */

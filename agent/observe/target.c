@@ -61,7 +61,11 @@ void target_close(struct target **closing)
 	struct target *target = *closing;
 
 	*closing = NULL;
-	if (!target || --target->users)
+	if (!target)
+		return;
+	if (--target->users == 1 && target_is_watched_unfollowed(target))
+		tracking_stop(target);
+	if (target->users)
 		return;
 	/* The announcer goes first, as it enters the namespaces to detach. */
 	target_stop_announcing(target);

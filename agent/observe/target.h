@@ -53,7 +53,10 @@ int target_commit(struct target *target, const struct target_change *change);
 /* Prepares and commits a change in one step. */
 int target_configure(struct target *target, const struct options *options, uint64_t asked_ns);
 
-/* Each time a drain ends, these options come back into force. They must outlive the target. */
+/*
+ * Each time a drain ends, these options come back into force. With --no-follow among them, the
+ * packet programs go when only the watcher is left. It passes NULL before it closes the target.
+ */
 void target_set_watcher(struct target *target, const struct options *options);
 
 const struct rules *target_rules(const struct target *target);

@@ -58,6 +58,11 @@ static inline struct target *target_find(const struct observer *observer, uint64
 	return NULL;
 }
 
+static inline bool target_is_watched_unfollowed(const struct target *target)
+{
+	return target->watcher_options && target->watcher_options->no_follow;
+}
+
 /* config.c */
 int config_create(struct target *target, const struct options *options);
 void config_destroy(struct target *target);

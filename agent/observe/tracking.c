@@ -107,6 +107,7 @@ void tracking_stop(struct target *target)
 		cgroup_link_put(target->observer, *link);
 	vector_free(&target->cgroup_links);
 	ids_free(&target->origins_tried);
+	target->is_tracked = false;
 }
 
 bool target_is_tracked(const struct target *target)

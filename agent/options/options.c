@@ -66,6 +66,11 @@ static void options_default(struct options *options)
 
 static int tls_mode_complete(struct options *options)
 {
+	if (options->no_follow && options->tls != TLS_OFF && !options->kubernetes)
+		return fail(-EINVAL,
+			    "--tls %s needs the packet programs, and --no-follow forbids "
+			    "them: drop one of the two",
+			    options->tls == TLS_READ ? "read" : "announce");
 	if (options->tls != TLS_ANNOUNCE)
 		return 0;
 	if (options->verb == VERB_TOP)

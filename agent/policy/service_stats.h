@@ -14,6 +14,7 @@ struct service_stats {
 	const struct snapshot *seen; /* NULL if the service is empty, or cannot be sampled */
 	struct string problem; /* empty, or why the service cannot be sampled */
 
+	bool counts_replies; /* false with --no-follow, and then the next two are unknown */
 	uint64_t replies; /* replies since monitoring began */
 	double rate; /* replies a second, between the last two samples */
 	uint32_t history[HISTORY_SAMPLES]; /* work in flight at each sample, oldest first */

@@ -148,7 +148,12 @@ struct json_object *json_service_stats(const struct service_stats *service)
 		json_status(service->cgroup, &service->status, service_stats_snapshot(service));
 
 	json_set_text(object, "name", table_name(service).text);
-	decimal_set(object, "rate", service->rate);
-	json_set_number(object, "requests_total", service->replies);
+	if (service->counts_replies) {
+		decimal_set(object, "rate", service->rate);
+		json_set_number(object, "requests_total", service->replies);
+	} else {
+		json_set_text(object, "rate", NULL);
+		json_set_text(object, "requests_total", NULL);
+	}
 	return object;
 }

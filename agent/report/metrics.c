@@ -75,7 +75,8 @@ static void measures_write(FILE *page, const struct service_stats_list *services
 		metric_begin(page, measures[measure].name, measure == REPLIES ? "counter" : "gauge",
 			     measures[measure].help);
 		vector_each(service, services)
-			if (!*(*service)->problem.text)
+			if (!*(*service)->problem.text &&
+			    (measure != REPLIES || (*service)->counts_replies))
 				series_write(page, measures[measure].name, *service, NULL, NULL,
 					     measure_of(*service, measure));
 	}

@@ -21,7 +21,7 @@ const struct column_spec column_specs[COLUMNS] = {
 			   "all else that would hold a drain: computing, streams, sleeps" },
 	[COLUMN_OPEN] = { "OPEN", 5, "open inbound connections" },
 	[COLUMN_IDLE] = { "IDLE", 5, "those with nothing in flight; ? if some are unverified" },
-	[COLUMN_RATE] = { "REQ/S", 5, "requests answered each second" },
+	[COLUMN_RATE] = { "REQ/S", 5, "requests answered each second; ? with --no-follow" },
 	[COLUMN_OLDEST] = { "OLDEST", 6, "the age of the oldest request" },
 };
 
@@ -86,6 +86,8 @@ static struct string cell_of(const struct service_stats *service, enum column co
 		return state_cell(service);
 	if (*service->problem.text || (column == COLUMN_OLDEST && !number))
 		return string_format("-");
+	if (column == COLUMN_RATE && !service->counts_replies)
+		return string_format("?");
 	if (column == COLUMN_OLDEST)
 		return duration_string((uint64_t)number);
 	if (column == COLUMN_RATE && number > 0 && number < 10)

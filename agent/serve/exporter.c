@@ -5,34 +5,22 @@
 #include "base/rate.h"
 #include "base/timer.h"
 #include "join/drain_events.h"
+#include "monitor/upkeep.h"
 #include "report/metrics.h"
 #include "serve/batch.h"
-
-/* A new service's requests are counted from the next rescan on. */
-#define RESCAN_GAP_NS (2 * SECOND_NS)
 
 /* After a scrape, pause this many times as long as it took, to leave time for hooks and probes. */
 #define REST_PER_SCRAPE 3
 
 struct exporter {
 	struct monitor *monitor;
-	struct event *rescan;
+	struct upkeep *upkeep;
 	struct drain_events_reader *drain_events;
 	struct drain_totals drains;
 	const struct hook_totals *hooks;
 	struct batch *scrapes;
 	struct rate rate;
 };
-
-static void on_rescan(int fd, short what, void *context)
-{
-	struct exporter *exporter = context;
-
-	(void)fd;
-	(void)what;
-	monitor_rescan(exporter->monitor);
-	timer_set(exporter->rescan, clock_now_ns() + RESCAN_GAP_NS);
-}
 
 static void on_drain_ended(void *context, const char *cgroup, enum outcome outcome,
 			   uint64_t elapsed_ms, uint64_t lost)
@@ -52,14 +40,13 @@ static uint64_t on_scrapes(void *context, const struct batched_calls *calls)
 	AUTO_FREE char *text =
 		metrics_text(monitor_sample(exporter->monitor), &exporter->drains, exporter->hooks);
 
-	timer_set(exporter->rescan, clock_now_ns() + RESCAN_GAP_NS);
 	vector_each(each, calls)
 		call_reply(each->call, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 	return (clock_now_ns() - began_ns) * REST_PER_SCRAPE;
 }
 
 int exporter_open(struct exporter **opened, struct event_base *loop, struct monitor *monitor,
-		  const struct hook_totals *hooks, bool is_lazy)
+		  const struct hook_totals *hooks)
 {
 	struct exporter *exporter = NEW(struct exporter);
 
@@ -67,10 +54,9 @@ int exporter_open(struct exporter **opened, struct event_base *loop, struct moni
 	exporter->monitor = monitor;
 	exporter->hooks = hooks;
 	exporter->scrapes = batch_new(loop, on_scrapes, exporter);
-	exporter->rescan = must(evtimer_new(loop, on_rescan, exporter));
-	if (!is_lazy)
-		on_rescan(-1, 0, exporter);
-	return drain_events_subscribe(&exporter->drain_events, loop, on_drain_ended, exporter);
+	return upkeep_start(&exporter->upkeep, loop, monitor) ?:
+		       drain_events_subscribe(&exporter->drain_events, loop, on_drain_ended,
+					      exporter);
 }
 
 void exporter_close(struct exporter **closing)
@@ -81,7 +67,7 @@ void exporter_close(struct exporter **closing)
 		return;
 	drain_events_unsubscribe(&exporter->drain_events);
 	batch_free(&exporter->scrapes);
-	event_free(exporter->rescan);
+	upkeep_stop(&exporter->upkeep);
 	free(exporter);
 	*closing = NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Serves /metrics. Scrapes that come together share a sample, and none is taken between scrapes. */
+/* Serves /metrics. Scrapes that come together share a sample. */
 #pragma once
 
 #include "monitor/monitor.h"
@@ -8,9 +8,9 @@
 
 struct exporter;
 
-/* With `is_lazy`, nothing is attached to any service before the first scrape. */
+/* From here on the monitor is kept up to date, whether or not anybody scrapes. */
 int exporter_open(struct exporter **opened, struct event_base *loop, struct monitor *monitor,
-		  const struct hook_totals *hooks, bool is_lazy);
+		  const struct hook_totals *hooks);
 void exporter_close(struct exporter **closing);
 
 void exporter_answer(struct exporter *exporter, struct http_call *call);

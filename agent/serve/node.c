@@ -70,7 +70,7 @@ int node_open(struct node **opened, const struct node_setup *setup)
 	struct node *node = NEW(struct node);
 	int err;
 
-	*node = (struct node){ .setup = *setup, .inotify_fd = -1, .netns = netns_own_inode() };
+	*node = (struct node){ .setup = *setup, .netns = netns_own_inode() };
 	node->delays = (struct delays){ .loop = setup->loop, .agent = options };
 	node->errors.totals = setup->totals;
 	node->admissions = batch_new(setup->loop, dispatch_batch, node);

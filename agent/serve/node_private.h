@@ -12,6 +12,7 @@
 #include "serve/node.h"
 #include "serve/pod.h"
 #include "serve/query.h"
+#include "sys/cgroup_watch.h"
 
 struct node {
 	struct node_setup setup;
@@ -20,8 +21,7 @@ struct node {
 	struct event *addresses_changed;
 
 	struct pods pods;
-	int inotify_fd;
-	struct event *tree_changed;
+	struct cgroup_watch *watcher;
 	struct event *rescan;
 
 	struct batch *admissions;

@@ -10,14 +10,22 @@
 #include "conn/tracker.h"
 #include "gate/inside.h"
 
+/* Wakes a resident agent when a listener is adopted. Nobody else reads it, and it may fill up. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} adoptions SEC(".maps");
+
 /* Marks a listener opened since the last sample, so that its connections inherit the mark. */
 static struct conn *listener_adopt(struct bpf_sock *sk)
 {
 	__u64 target = sock_target(sk);
 	struct conn *conn = target ? conn_create(sk) : NULL;
 
-	if (conn)
-		conn->target = target;
+	if (!conn)
+		return NULL;
+	conn->target = target;
+	bpf_ringbuf_output(&adoptions, &conn->target, sizeof(conn->target), 0);
 	return conn;
 }
 
