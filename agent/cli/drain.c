@@ -141,7 +141,7 @@ static void on_interrupt(void *context, int signal)
 	event_base_loopbreak(caller->loop);
 }
 
-static int drain_to_end(const struct invocation *invocation, struct observer *observer,
+static int drain_to_end(const struct invocation *invocation, struct residents *residents,
 			const struct cgroup *group, struct detachment *detachment, pid_t standin)
 {
 	AUTO(loop_release) struct event_base *loop = loop_new();
@@ -160,7 +160,7 @@ static int drain_to_end(const struct invocation *invocation, struct observer *ob
 
 	caller.session = session_start(&(struct session_setup){
 		.loop = loop,
-		.observer = observer,
+		.residents = residents,
 		.group = group,
 		.options = options,
 		.asked_ns = invocation->launched_ns,
@@ -181,7 +181,7 @@ static int drain_to_end(const struct invocation *invocation, struct observer *ob
 int verb_drain(struct invocation *invocation)
 {
 	AUTO(cgroup_close) struct cgroup group = {};
-	AUTO(observer_close) struct observer *observer = NULL;
+	AUTO(residents_free) struct residents residents = { .use = OBSERVER_TRACKS_SOON };
 	struct detachment detachment = {};
 	pid_t standin;
 	int code;
@@ -201,9 +201,9 @@ int verb_drain(struct invocation *invocation)
 		return code;
 
 	standin = invocation->options.detach ? 0 : standin_leave(&group);
-	if (observer_open(&observer, OBSERVER_TRACKS_SOON)) {
+	if (residents_prepare(&residents)) {
 		detach_confirm(&detachment, failure_text());
 		return report_failure(EXIT_ERROR);
 	}
-	return drain_to_end(invocation, observer, &group, &detachment, standin);
+	return drain_to_end(invocation, &residents, &group, &detachment, standin);
 }

@@ -8,6 +8,7 @@
 struct plan_caller {
 	const struct options *options;
 	struct plan_run run;
+	struct residents residents;
 	int exit_code;
 	bool is_under_way;
 	pid_t standin; /* 0, or our process that stays inside one of the services */

@@ -96,12 +96,14 @@ int caller_prepare(struct plan_caller *caller)
 
 	if (caller_check(caller))
 		return report_failure(EXIT_USAGE);
-	if (!plan_stops_services(run->plan, run->first_phase) || run->observer)
+	if (!plan_stops_services(run->plan, run->first_phase) || run->residents)
 		return 0;
 	if (rights_check_capabilities(VERB_STOP))
 		return report_failure(EXIT_ERROR);
 	caller_leave_service(caller);
-	if (observer_open(&run->observer, OBSERVER_TRACKS))
+	caller->residents.use = OBSERVER_TRACKS;
+	run->residents = &caller->residents;
+	if (residents_prepare(run->residents))
 		return report_failure(EXIT_ERROR);
 	return 0;
 }

@@ -126,6 +126,6 @@ int verb_plan_run(const struct invocation *invocation, const struct plan *plan, 
 	if (!code)
 		caller_run_to_end(&caller,
 				  options->on_signal ? clock_now_ns() : invocation->launched_ns);
-	observer_close(&caller.run.observer);
+	residents_free(&caller.residents);
 	return code ?: caller.exit_code;
 }

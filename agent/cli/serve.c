@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "base/timer.h"
 #include "cli/verbs.h"
+#include "join/host.h"
 #include "serve/exporter.h"
 #include "serve/node.h"
 #include "serve/own_address.h"
@@ -18,6 +19,7 @@ struct server {
 	const struct options *options;
 	struct event_base *loop;
 	struct monitoring monitoring;
+	struct host *host;
 	struct exporter *exporter;
 	struct node *node; /* only with --kubernetes */
 	struct own_address *address;
@@ -37,6 +39,7 @@ static void server_free(struct server *server)
 	event_release(&server->succeeded);
 	event_release(&server->readiness);
 	exporter_close(&server->exporter);
+	host_close(&server->host);
 	monitoring_close(&server->monitoring);
 	output_set_loop(NULL);
 	loop_release(&server->loop);
@@ -78,6 +81,7 @@ static void on_interrupt(void *context, int signal)
 	else if (hooks)
 		log_note("exiting after %s; another signal ends that", counted(hooks, "hook").text);
 	server->is_stopping = true;
+	host_retire(server->host);
 	event_release(&server->readiness);
 	fd_close(&server->ready_fd);
 }
@@ -89,6 +93,7 @@ static void on_succeeded(int signal, short what, void *context)
 	(void)signal;
 	(void)what;
 	fd_close(&server->ready_fd);
+	host_retire(server->host);
 	log_note("another agent has taken over; exiting after %s",
 		 counted(node_retire(server->node), "hook").text);
 }
@@ -126,7 +131,8 @@ static void on_readiness(int fd, short what, void *server)
 
 static int server_open(struct server *server, const struct options *options)
 {
-	int err = statedir_prepare();
+	int err = statedir_prepare() ?:
+			  host_open(&server->host, server->loop, server->monitoring.observer);
 
 	err = err   ?:
 		      exporter_open(&server->exporter, server->loop, server->monitoring.monitor,

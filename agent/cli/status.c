@@ -2,6 +2,7 @@
 #include "join/status.h"
 #include "base/duration.h"
 #include "cli/verbs.h"
+#include "join/residents.h"
 #include "profile/choice.h"
 #include "report/json.h"
 #include "report/libraries.h"
@@ -9,31 +10,38 @@
 #include "sys/procs.h"
 #include "sys/rights.h"
 
-#define STATUS_WINDOW_NS (200 * MS_NS)
+static int callers_mark(const struct cgroup *group, struct process_list *processes)
+{
+	unsigned long long self = getpid();
 
-/*
- * CPU use and file writes show only as a difference between two samples. The time between them
- * goes into the search for TLS libraries.
- */
-static int sample_over_a_window(struct target *target, struct tls_inventory *libraries)
+	return procs_list(group, &(struct ids){ .items = &self, .count = 1 }, processes);
+}
+
+static void libraries_find(const struct cgroup *group, struct tls_inventory *libraries)
 {
 	AUTO(process_list_free) struct process_list processes = {};
-	unsigned long long self = getpid();
-	const struct ids callers = { .items = &self, .count = 1 };
-	int err = target_trace_writes(target) ?: target_sample(target, 0);
-	uint64_t due_ns = clock_now_ns() + STATUS_WINDOW_NS;
 
-	if (err || !target_snapshot(target)->counts.processes)
-		return err;
-	procs_list(target_cgroup(target), &callers, &processes);
-	target_survey_tls(target);
+	callers_mark(group, &processes);
 	tls_inventory_take(libraries, &processes);
 	if (libraries->count)
 		tls_inventory_restrict(libraries,
 				       (struct tls_obstacles){ .reading = rights_probe_obstacle(),
 							       .editing = rights_edit_obstacle() });
+}
+
+/* The time between the two samples goes into the search for TLS libraries. */
+static int sample_over_a_window(struct target *target, struct tls_inventory *libraries)
+{
+	AUTO(process_list_free) struct process_list processes = {};
+	int err = target_trace_writes(target) ?: target_sample(target, 0);
+	uint64_t due_ns = clock_now_ns() + STATUS_WINDOW_NS;
+
+	if (err || !target_snapshot(target)->counts.processes)
+		return err;
+	target_survey_tls(target);
+	libraries_find(target_cgroup(target), libraries);
 	usleep(time_until(due_ns, clock_now_ns()) / 1000);
-	procs_list(target_cgroup(target), &callers, &processes);
+	callers_mark(target_cgroup(target), &processes);
 	target_set_bystanders(target, &processes);
 	return target_sample(target, clock_now_ns());
 }
@@ -54,39 +62,70 @@ static int target_open_with_profile(struct target **opened, struct observer *obs
 	return err ?: target_open(opened, observer, group, &filled);
 }
 
+static void status_print(const struct options *options, struct json_object *json, const char *text,
+			 const struct tls_inventory *libraries)
+{
+	if (options->json) {
+		libraries_set(json, libraries);
+		puts(json_line(json));
+	} else if (!options->quiet) {
+		fputs(text, stdout);
+		libraries_write(stdout, libraries);
+	}
+}
+
+/* Returns false if no resident agent has answered. */
+static bool status_ask(struct residents *residents, const struct cgroup *group,
+		       const struct options *options)
+{
+	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
+	struct drain_request request = { *options, clock_now_ns(), .has_env = true,
+					 .env = exec_env_own(group) };
+	AUTO(answer_free) struct answer answer = residents_ask(residents, &request, group);
+
+	if (answer.offer != OFFER_STATUS)
+		return false;
+	libraries_find(group, &libraries);
+	status_print(options, json_get(answer.reply, "report"), json_text(answer.reply, "text"),
+		     &libraries);
+	return true;
+}
+
+static int status_take(struct observer *observer, const struct cgroup *group,
+		       const struct options *options)
+{
+	AUTO(target_close) struct target *target = NULL;
+	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
+	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
+	AUTO_JSON struct json_object *json = NULL;
+	AUTO_FREE char *text = NULL;
+	struct string profile;
+	int err = target_open_with_profile(&target, observer, group, options, &profile);
+
+	err = err ?: sample_over_a_window(target, &libraries) ?: status_read(target, &status);
+	if (err)
+		return err;
+	status.profile = profile;
+	json = json_status(group->name, &status, target_snapshot(target));
+	text = plain_status(group->name, &status, target_snapshot(target));
+	status_print(options, json, text, &libraries);
+	return 0;
+}
+
 int verb_status(struct invocation *invocation)
 {
 	const struct options *options = &invocation->options;
 	AUTO(cgroup_close) struct cgroup group = {};
-	AUTO(observer_close) struct observer *observer = NULL;
-	AUTO(target_close) struct target *target = NULL;
-	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
-	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
-	struct string profile;
+	AUTO(residents_free) struct residents residents = { .use = OBSERVER_SAMPLES };
 	int code = cli_open_target(&group, options);
 
 	if (code)
 		return code;
-	if (rights_check_capabilities(VERB_STATUS) || observer_open(&observer, OBSERVER_SAMPLES) ||
-	    target_open_with_profile(&target, observer, &group, options, &profile) ||
-	    sample_over_a_window(target, &libraries))
+	if (rights_check_capabilities(VERB_STATUS))
 		return report_failure(EXIT_ERROR);
-
-	if (status_read(target, &status))
+	if (status_ask(&residents, &group, options))
+		return EXIT_SUCCESS;
+	if (residents_load_observer(&residents) || status_take(residents.observer, &group, options))
 		return report_failure(EXIT_ERROR);
-	status.profile = profile;
-
-	if (options->json) {
-		AUTO_JSON struct json_object *json =
-			json_status(group.name, &status, target_snapshot(target));
-
-		libraries_set(json, &libraries);
-		puts(json_line(json));
-	} else if (!options->quiet) {
-		AUTO_FREE char *text = plain_status(group.name, &status, target_snapshot(target));
-
-		fputs(text, stdout);
-		libraries_write(stdout, &libraries);
-	}
 	return EXIT_SUCCESS;
 }

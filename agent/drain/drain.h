@@ -25,6 +25,8 @@ struct drain_setup {
 	 */
 	bool (*fall_back)(void *context);
 	void *context;
+	/* If this process stops, its gates open after this long, or at the deadline if sooner. */
+	uint64_t lease_ns;
 };
 
 /* What one caller wants of a drain. */

@@ -3,6 +3,7 @@
 #include "base/auto.h"
 #include "drain/drain_private.h"
 #include "drain/suspension.h"
+#include "sys/subprocess.h"
 
 void drain_detach(struct drain *drain)
 {
@@ -55,6 +56,8 @@ static void end_empty(struct drain *drain, enum outcome outcome, const char *rea
 		pid_t holder =
 			gate_detach_holder(drain->gate, clock_now_ns() + options->hold_for_ns);
 
+		if (holder > 0)
+			subprocess_reap_later(drain->setup.loop, holder);
 		if (holder < 0)
 			drain->report.gate_leak = string_format("%s", failure_text());
 		else

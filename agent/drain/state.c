@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Changes a drain's state, and tells its owner what happens. */
+#include <sys/param.h>
+
 #include "drain/drain_private.h"
 
 void drain_set_state(struct drain *drain, enum drain_state next, const char *reason)
@@ -33,10 +35,13 @@ static uint64_t drain_deadline_ns(const struct drain *drain)
 /* Past the drain's deadline, the kernel opens the gates unless this keeps being called. */
 void drain_renew_gates(const struct drain *drain)
 {
+	uint64_t until_ns =
+		MIN(drain_deadline_ns(drain), time_after(clock_now_ns(), drain->setup.lease_ns));
+
 	if (drain->gate)
-		gate_set_deadline(drain->gate, drain_deadline_ns(drain));
+		gate_set_deadline(drain->gate, until_ns);
 	if (drain->consuming.gate)
-		consumer_gate_set_deadline(drain->consuming.gate, drain_deadline_ns(drain));
+		consumer_gate_set_deadline(drain->consuming.gate, until_ns);
 }
 
 const struct drain_report *drain_report(struct drain *drain)

@@ -39,6 +39,11 @@ static void member_hang_up(struct member *member)
 {
 	struct leader *leader = member->leader;
 
+	/* The drain ends as it would have in the founder's own process: with no report. */
+	if (member == founder_of(leader) && leader->founder_left) {
+		arbiter_reject(member);
+		return;
+	}
 	if (!member->was_asked_to_lead || !lock_was_replaced(leader->lock_fd) || leader->witness ||
 	    !member->request || !founder_of(leader)->wire) {
 		member_leave(member);
@@ -78,6 +83,9 @@ static void member_ask(struct member *member, struct json_object *message)
 		arbiter_update(leader);
 		return;
 	}
+	/* The founder's environment stands for the one that the drain runs in. */
+	if (member == founder_of(leader) && leader->founder_left)
+		request->env = exec_env_own(leader->group);
 	member->request = request;
 	if (request->is_withdrawn) {
 		member_leave(member);
@@ -92,9 +100,15 @@ static void member_ask(struct member *member, struct json_object *message)
 	    !member->was_asked_to_lead)
 		member_note(member,
 			    string_format("joined the %s that pid %d is running, on its terms",
-					  verb_names[report->options->verb], getpid())
+					  verb_names[report->options->verb], leader->founder_pid)
 				    .text,
 			    report);
+}
+
+static void founder_check(const struct leader *leader)
+{
+	if (leader->founder_left && !founder_of(leader)->wire)
+		event_active(leader->founder_left, EV_TIMEOUT, 0);
 }
 
 static void caller_spare(struct leader *leader, pid_t pid)
@@ -123,6 +137,7 @@ static void on_message(void *context, struct json_object *message)
 	} else {
 		member_ask(member, message);
 	}
+	founder_check(leader);
 }
 
 void callers_admit(struct leader *leader, int fd)
@@ -139,7 +154,7 @@ static void member_notify(struct member *member, enum drain_event event, const c
 			  const struct drain_report *report)
 {
 	const struct drain_request *request = member->request;
-	/* The founder cannot leave early, because the drain runs in its process. */
+	/* The founder cannot leave early, because the drain goes with it. */
 	bool may_leave = member != founder_of(member->leader);
 	uint64_t now_ns = clock_now_ns();
 
@@ -165,6 +180,7 @@ void callers_notify(struct leader *leader, enum drain_event event,
 	vector_each(member, &leader->members)
 		if (member_is_waiting(*member))
 			member_notify(*member, event, line, report);
+	founder_check(leader);
 }
 
 void callers_free(struct leader *leader)

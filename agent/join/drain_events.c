@@ -101,3 +101,17 @@ void drain_events_unsubscribe(struct drain_events_reader **freed)
 	free(reader);
 	*freed = NULL;
 }
+
+void drain_events_list_readers(struct ids *pids)
+{
+	AUTO(ids_free) struct ids listed = {};
+
+	statedir_list(PIPE_SUFFIX, &listed);
+	vector_each(pid, &listed) {
+		AUTO_CLOSE int fd = open(statedir_file(*pid, PIPE_SUFFIX).text,
+					 O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+		if (fd >= 0)
+			vector_append(pids, *pid);
+	}
+}

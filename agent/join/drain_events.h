@@ -16,3 +16,6 @@ typedef void drain_events_handler(void *context, const char *cgroup, enum outcom
 int drain_events_subscribe(struct drain_events_reader **made, struct event_base *loop,
 			   drain_events_handler *handler, void *context);
 void drain_events_unsubscribe(struct drain_events_reader **freed);
+
+/* Adds the pids of the agents that have subscribed, and are still running. */
+void drain_events_list_readers(struct ids *pids);

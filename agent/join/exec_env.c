@@ -2,21 +2,11 @@
 #include "join/exec_env.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "drain/machine.h"
 #include "join/peer.h"
-
-static uint64_t capabilities_own(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	syscall(SYS_capget, &header, sets);
-	return (uint64_t)sets[1].effective << 32 | sets[0].effective;
-}
+#include "sys/capabilities.h"
 
 static uint64_t privileges_own(const struct cgroup *group)
 {
@@ -30,7 +20,7 @@ static uint64_t privileges_own(const struct cgroup *group)
 		{ CAP_SYS_ADMIN, PRIVILEGE_SYS_ADMIN },
 		{ CAP_DAC_READ_SEARCH, PRIVILEGE_READ_FILES },
 	};
-	uint64_t capabilities = capabilities_own(), privileges = 0;
+	uint64_t capabilities = capabilities_of(0), privileges = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(grants); i++)
 		if (capabilities >> grants[i].capability & 1)
@@ -118,6 +108,10 @@ bool exec_env_covers(const struct exec_env *leader, const struct exec_env *calle
 	bool is_stop = options_strength(options) >= STRENGTH_STOP;
 	uint64_t lacking = caller->privileges & ~leader->privileges;
 
+	/* It changes nothing, but reports pids. */
+	if (options->verb == VERB_STATUS)
+		return leader->pid_ns == caller->pid_ns && !busy_file_is_private(options) &&
+		       (!options->given[OPTION_BUSY_FILE] || paths_are_shared(leader, caller));
 	if (lacking & ~(is_stop ? 0 : (uint64_t)PRIVILEGE_KILL))
 		return false;
 	/* Without CAP_SYS_ADMIN, a process can work only in its own network namespace. */

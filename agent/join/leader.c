@@ -6,6 +6,7 @@
 
 #include "base/timer.h"
 #include "join/drain_events.h"
+#include "join/hello.h"
 #include "join/leader_private.h"
 #include "join/lock.h"
 
@@ -61,7 +62,7 @@ static void on_drain_event(void *context, enum drain_event event, const struct d
 	if (event == EVENT_ENDED && leader->in_force)
 		drain_events_post(report);
 	if (event != EVENT_PROGRESS && leader->lock_fd >= 0)
-		lock_describe(leader->lock_fd, report, clock_now_ns());
+		lock_describe(leader->lock_fd, leader->founder_pid, report, clock_now_ns());
 	callers_notify(leader, event, report);
 }
 
@@ -94,38 +95,65 @@ static int leader_take_lock(struct leader *leader)
 	return leader_listen(leader);
 }
 
-static int leader_new(struct leader **founded, struct event_base *loop, struct observer *observer,
-		      const struct cgroup *group, enum leader_state state)
+static int leader_new(struct leader **founded, const struct leader *initial)
 {
 	AUTO(leader_free) struct leader *leader = NEW(struct leader);
-	int pair[2], err;
+	int err;
 
-	*leader = (struct leader){ group,	   loop,	  observer,
-				   .state = state, .lock_fd = -1, .listen_fd = -1 };
-	err = state == LEADER_LEADING ? leader_take_lock(leader) : 0;
+	*leader = *initial;
+	leader->lock_fd = leader->listen_fd = -1;
+	err = leader->state == LEADER_LEADING ? leader_take_lock(leader) : 0;
 	if (err)
 		return err;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
-		return fail(-errno, "cannot create a socket pair: %m");
-
-	leader->drain = drain_new(&(struct drain_setup){ loop, observer, group, on_drain_event,
-							 on_terms_failed, leader });
-	callers_admit(leader, pair[0]);
+	leader->drain = drain_new(&(struct drain_setup){
+		leader->loop, leader->observer, leader->group, on_drain_event, on_terms_failed,
+		leader, .lease_ns = leader->founder_left ? RESIDENT_LEASE_NS : FOREVER });
 	*founded = leader;
 	leader = NULL;
+	return 0;
+}
+
+void leader_admit_founder(struct leader *leader, int fd)
+{
+	leader->founder_pid = socket_peer(fd).pid;
+	callers_admit(leader, fd);
+}
+
+static int leader_new_local(struct leader **founded, const struct leader *initial)
+{
+	int pair[2], err = leader_new(founded, initial);
+
+	if (err)
+		return err;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair)) {
+		err = fail(-errno, "cannot create a socket pair: %m");
+		leader_free(founded);
+		return err;
+	}
+	leader_admit_founder(*founded, pair[0]);
 	return pair[1];
 }
 
 int leader_start(struct leader **founded, struct event_base *loop, struct observer *observer,
 		 const struct cgroup *group)
 {
-	return leader_new(founded, loop, observer, group, LEADER_LEADING);
+	return leader_new_local(founded,
+				&(struct leader){ group, loop, observer, .state = LEADER_LEADING });
 }
 
 int leader_succeed(struct leader **founded, struct event_base *loop, struct observer *observer,
 		   const struct cgroup *group)
 {
-	return leader_new(founded, loop, observer, group, LEADER_SUCCEEDING);
+	return leader_new_local(
+		founded, &(struct leader){ group, loop, observer, .state = LEADER_SUCCEEDING });
+}
+
+int leader_host(struct leader **founded, struct event_base *loop, struct observer *observer,
+		const struct cgroup *group, struct event *founder_left)
+{
+	return leader_new(founded,
+			  &(struct leader){ group, loop, observer, .founder_left = founder_left,
+					    .state = LEADER_LEADING });
 }
 
 void leader_await_witness(struct leader *leader, bool awaits)

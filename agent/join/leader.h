@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Runs the one drain of a target for all who ask for it, and sends each of them the same progress
- * and the same ending. The caller in whose process it runs is the founder. When the founder goes,
- * the drain goes too, and the others elect a new leader.
+ * and the same ending. The caller who has started it is the founder, and it runs in that caller's
+ * process or in a resident agent. When the founder goes, the drain goes too, and the others elect a
+ * new leader.
  */
 #pragma once
 
@@ -22,6 +23,14 @@ int leader_start(struct leader **founded, struct event_base *loop, struct observ
  */
 int leader_succeed(struct leader **founded, struct event_base *loop, struct observer *observer,
 		   const struct cgroup *group);
+
+/*
+ * Like leader_start(), in a resident agent and for a founder in another process, whose connection
+ * the second function takes over. `founder_left` is made active when the leader is to be freed.
+ */
+int leader_host(struct leader **founded, struct event_base *loop, struct observer *observer,
+		const struct cgroup *group, struct event *founder_left);
+void leader_admit_founder(struct leader *leader, int fd);
 
 /* While `awaits` is set, the drain waits for the requests that its predecessor still sees. */
 void leader_await_witness(struct leader *leader, bool awaits);

@@ -18,6 +18,8 @@ struct leader {
 	struct observer *observer;
 	struct drain *drain;
 	struct witness *witness; /* NULL until this leader has been replaced */
+	struct event *founder_left; /* NULL if the founder is in this process */
+	pid_t founder_pid;
 	enum leader_state state;
 	int lock_fd;
 	int listen_fd;

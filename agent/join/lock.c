@@ -3,10 +3,12 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/duration.h"
 #include "base/json.h"
+#include "join/wire.h"
 #include "sys/statedir.h"
 
 #define LOCK_SUFFIX ".lock"
@@ -54,12 +56,29 @@ void lock_release(uint64_t cgroup_id, int *fd)
 	fd_close(fd);
 }
 
-void lock_describe(int fd, const struct drain_report *report, uint64_t now_ns)
+/* Several callers may do this at once, and none may remove the lock that another has taken since.
+ */
+void lock_break(uint64_t cgroup_id, pid_t leader)
+{
+	struct state_path path = statedir_file(cgroup_id, LOCK_SUFFIX);
+	AUTO_CLOSE int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int socket_fd = -1;
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) || lock_was_replaced(fd))
+		return;
+	socket_fd = wire_connect(cgroup_id);
+	if (socket_fd < 0 || socket_peer(socket_fd).pid != leader)
+		return;
+	wire_unlisten(cgroup_id);
+	unlink(path.text);
+}
+
+void lock_describe(int fd, pid_t founder, const struct drain_report *report, uint64_t now_ns)
 {
 	AUTO_JSON struct json_object *note = json_new();
 	const char *text;
 
-	json_set_number(note, "pid", getpid());
+	json_set_number(note, "pid", founder);
 	json_set_text(note, "cgroup", report->cgroup);
 	json_set_text(note, "verb", verb_names[report->options->verb]);
 	json_set_text(note, "reason", report->options->reason);

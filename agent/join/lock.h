@@ -16,8 +16,11 @@ void lock_release(uint64_t cgroup_id, int *fd);
 int lock_replace(uint64_t cgroup_id);
 bool lock_was_replaced(int fd);
 
-/* Writes into the lock file what `status` shows of the drain. */
-void lock_describe(int fd, const struct drain_report *report, uint64_t now_ns);
+/* Takes the lock and the socket from a leader that hangs, if that process still has them. */
+void lock_break(uint64_t cgroup_id, pid_t leader);
+
+/* Writes into the lock file what `status` shows of the drain. Ending `founder` ends the drain. */
+void lock_describe(int fd, pid_t founder, const struct drain_report *report, uint64_t now_ns);
 
 /* Parses what lock_describe() wrote. Returns false if `note` does not describe a drain. */
 bool lock_note_parse(const struct json_object *note, struct service_status *status,

@@ -6,6 +6,7 @@
 #include "base/signame.h"
 #include "base/timer.h"
 #include "join/leader.h"
+#include "join/lock.h"
 #include "join/merge.h"
 #include "join/wire.h"
 #include "report/json.h"
@@ -26,6 +27,10 @@ struct session {
 	struct wire *wire;
 	struct wire *predecessor; /* NULL unless this caller has taken the lead from another */
 	struct witness *witness; /* NULL unless another caller has taken the lead from this one */
+	/* The resident agent that leads the drain, or is its predecessor; 0 if none is. */
+	uint64_t resident;
+	uint64_t resident_heard_ns;
+	bool is_hosted; /* this caller is the founder, and the resident agent leads for it */
 	struct event *timer;
 	uint64_t heard_ns;
 	size_t callers_told;
@@ -40,6 +45,8 @@ static void session_disconnect(struct session *session)
 	wire_free(&session->predecessor);
 	wire_free(&session->wire);
 	leader_free(&session->leader);
+	session->resident = 0;
+	session->is_hosted = false;
 }
 
 static void session_end(struct session *session, const struct ending *ending)
@@ -95,20 +102,52 @@ static void session_reconnect(struct session *session)
 	timer_set(session->timer, 0);
 }
 
+static void predecessor_dismiss(struct session *session)
+{
+	wire_free(&session->predecessor);
+	leader_await_witness(session->leader, false);
+	session->resident = 0;
+}
+
+/* A resident agent says when the earlier work is over. Any other predecessor only hangs up. */
 static void on_predecessor_message(void *context, struct json_object *message)
 {
 	struct session *session = context;
 
-	if (message)
+	session->resident_heard_ns = clock_now_ns();
+	if (!message && session->resident)
+		residents_give_up(session->setup.residents, session->resident, "has gone");
+	if (!message || (session->resident && !json_flag(message, "in_flight")))
+		predecessor_dismiss(session);
+}
+
+static void predecessor_check(struct session *session)
+{
+	/* Our own drain has started and has the lock, so the old leader can step down. */
+	wire_shut_down(session->predecessor);
+	session->resident_heard_ns = session->resident_heard_ns ?: clock_now_ns();
+	if (!session->resident || clock_now_ns() < session->resident_heard_ns + RESIDENT_SILENCE_NS)
 		return;
-	wire_free(&session->predecessor);
-	leader_await_witness(session->leader, false);
+	residents_give_up(session->setup.residents, session->resident, "does not answer");
+	predecessor_dismiss(session);
+}
+
+static int session_load_observer(struct session *session)
+{
+	struct residents *residents = session->setup.residents;
+	int err = residents ? residents_load_observer(residents) : 0;
+
+	if (residents)
+		session->setup.observer = residents->observer;
+	return err;
 }
 
 static void session_take_lead(struct session *session, struct json_object *message)
 {
 	const struct session_setup *setup = &session->setup;
-	int fd = leader_succeed(&session->leader, setup->loop, setup->observer, setup->group);
+	int fd = session_load_observer(session) ?:
+			 leader_succeed(&session->leader, setup->loop, setup->observer,
+					setup->group);
 
 	if (fd < 0) {
 		session_fail(session, failure_text());
@@ -116,6 +155,7 @@ static void session_take_lead(struct session *session, struct json_object *messa
 	}
 	log_debug("%s: taking the lead, as its leader has other privileges or namespaces",
 		  setup->group->name);
+	session->resident = 0;
 	leader_await_witness(session->leader, json_flag(message, "in_flight"));
 	session->predecessor =
 		wire_new(setup->loop, wire_detach(&session->wire), on_predecessor_message, session);
@@ -125,7 +165,8 @@ static void session_take_lead(struct session *session, struct json_object *messa
 static void session_yield_lead(struct session *session)
 {
 	witness_free(&session->witness);
-	session->witness = leader_take_witness(session->leader);
+	if (session->leader)
+		session->witness = leader_take_witness(session->leader);
 	session_reconnect(session);
 }
 
@@ -157,9 +198,8 @@ static void session_check_tls(struct session *session, const char *in_force)
 
 static void session_note(struct session *session, struct json_object *message)
 {
-	/* Our own drain has started and has the lock, so the old leader can step down. */
 	if (session->predecessor)
-		wire_shut_down(session->predecessor);
+		predecessor_check(session);
 	session->paused = (enum paused)json_number(message, "paused");
 	session_check_tls(session, json_text(message, "tls"));
 	session_say(session, json_text(message, "note"));
@@ -172,6 +212,8 @@ static void on_message(void *context, struct json_object *message)
 	session->heard_ns = clock_now_ns();
 	session->request.was_signalled |= json_flag(message, "signalled");
 	session->request.cut_work |= json_flag(message, "cut_work");
+	if (!message && session->is_hosted)
+		residents_give_up(session->setup.residents, session->resident, "has gone");
 	if (!message)
 		session_reconnect(session);
 	else if (json_text(message, "error"))
@@ -182,27 +224,74 @@ static void on_message(void *context, struct json_object *message)
 		session_note(session, message);
 	else if (json_flag(message, "lead") && !session->leader && !session->request.is_withdrawn)
 		session_take_lead(session, message);
-	else if (json_flag(message, "replaced") && session->leader)
+	else if (json_flag(message, "replaced") && (session->leader || session->is_hosted))
 		session_yield_lead(session);
+}
+
+static int session_join(struct session *session)
+{
+	const struct session_setup *setup = &session->setup;
+	int fd = wire_connect(setup->group->id);
+
+	if (fd < 0)
+		return -EAGAIN;
+	if (setup->residents)
+		session->resident = residents_find(setup->residents, socket_peer(fd).pid);
+	session_attach(session, fd);
+	return 0;
+}
+
+static int session_lead(struct session *session, struct answer *answer)
+{
+	const struct session_setup *setup = &session->setup;
+	int fd = session_load_observer(session) ?:
+			 leader_start(&session->leader, setup->loop, setup->observer, setup->group);
+
+	if (fd < 0)
+		return fd == -EAGAIN ? session_join(session) : fd;
+	if (answer->offer == OFFER_WITNESS) {
+		session->resident = answer->resident;
+		session->resident_heard_ns = 0;
+		session->predecessor = wire_new(setup->loop, fd_take(&answer->fd),
+						on_predecessor_message, session);
+		leader_await_witness(session->leader, true);
+	}
+	session_attach(session, fd);
+	return 0;
 }
 
 static int session_connect(struct session *session)
 {
 	const struct session_setup *setup = &session->setup;
-	int fd, err = statedir_prepare();
+	AUTO(answer_free) struct answer answer = { .fd = -1 };
+	int err = statedir_prepare();
 
 	if (err)
 		return err;
-	fd = leader_start(&session->leader, setup->loop, setup->observer, setup->group);
-	if (fd == -EAGAIN) {
-		fd = wire_connect(setup->group->id);
-		if (fd < 0)
-			return -EAGAIN;
-	}
-	if (fd < 0)
-		return fd;
-	session_attach(session, fd);
+	if (setup->residents)
+		answer = residents_ask(setup->residents, &session->request, setup->group);
+	if (answer.offer == OFFER_JOIN)
+		return session_join(session);
+	if (answer.offer != OFFER_LEAD)
+		return session_lead(session, &answer);
+	session->resident = answer.resident;
+	session->is_hosted = true;
+	session_attach(session, fd_take(&answer.fd));
 	return 0;
+}
+
+static uint64_t resident_give_up_ns(const struct session *session)
+{
+	return session->resident && !session->leader ? session->heard_ns + RESIDENT_SILENCE_NS :
+						       FOREVER;
+}
+
+/* If the agent wakes up again, it finds that its caller has hung up, and drops the drain. */
+static void session_leave_resident(struct session *session)
+{
+	residents_give_up(session->setup.residents, session->resident, "does not answer");
+	lock_break(session->setup.group->id, wire_peer(session->wire));
+	session_disconnect(session);
 }
 
 /* A `wait` times out as it would have alone. Any other verb has failed to do its job. */
@@ -231,15 +320,27 @@ static void session_give_up(struct session *session, uint64_t now_ns)
 static void on_timer(int fd, short what, void *context)
 {
 	struct session *session = context;
-	uint64_t now_ns = clock_now_ns();
-	uint64_t give_up_ns = joiner_give_up_ns(&session->request, session->heard_ns);
-	int err = session->wire ? 0 : session_connect(session);
+	uint64_t began_ns = clock_now_ns(), now_ns, give_up_ns;
+	int err = 0;
 
 	(void)fd;
 	(void)what;
+	if (began_ns >= resident_give_up_ns(session)) {
+		session_leave_resident(session);
+		session->heard_ns = began_ns;
+	}
+	if (!session->wire)
+		err = session_connect(session);
+	now_ns = clock_now_ns();
+	/* The time that we took to ask an agent, or to load our programs, was no leader's silence.
+	 */
+	session->heard_ns += now_ns - began_ns;
+	give_up_ns = session->resident ? resident_give_up_ns(session) :
+					 joiner_give_up_ns(&session->request, session->heard_ns);
+
 	if (err && err != -EAGAIN)
 		session_fail(session, failure_text());
-	else if (!session->leader && now_ns >= give_up_ns)
+	else if (!session->leader && !session->resident && now_ns >= give_up_ns)
 		session_give_up(session, now_ns);
 	else if (!session->leader)
 		timer_set(session->timer, err ? now_ns + RETRY_NS : give_up_ns);

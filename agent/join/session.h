@@ -5,6 +5,7 @@
 #include <event2/event.h>
 
 #include "base/json.h"
+#include "join/residents.h"
 #include "observe/target.h"
 #include "policy/outcome.h"
 
@@ -20,7 +21,8 @@ struct ending {
 
 struct session_setup {
 	struct event_base *loop;
-	struct observer *observer;
+	struct observer *observer; /* NULL if `residents` is set */
+	struct residents *residents; /* NULL if no resident agent is to be asked */
 	const struct cgroup *group;
 	const struct options *options;
 	uint64_t asked_ns;

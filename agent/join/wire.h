@@ -3,7 +3,7 @@
 #pragma once
 
 #include <event2/event.h>
-#include <sys/types.h>
+#include <sys/socket.h>
 
 #include "base/json.h"
 
@@ -22,11 +22,21 @@ int wire_detach(struct wire **wire);
 /* The other end sees a hangup, but can go on sending. */
 void wire_shut_down(struct wire *wire);
 
-/* Never blocks. A failure shows as the other end going away. */
-void wire_send(struct wire *wire, struct json_object *message);
+/* Never blocks. A failure returns false, and also shows as the other end going away. */
+bool wire_send(struct wire *wire, struct json_object *message);
 
 /* Returns the pid of the other end, or 0 if it is outside our PID namespace. */
 pid_t wire_peer(const struct wire *wire);
+struct ucred wire_credentials(const struct wire *wire);
+struct ucred socket_peer(int fd);
+
+/* Sends a message on a socket that has no wire yet, and blocks until the one reply to it. */
+int wire_call(int fd, struct json_object *message, uint64_t deadline_ns,
+	      struct json_object **reply);
+
+/* These return an fd, for the socket that has this name in the state directory. */
+int wire_listen_at(uint64_t id, const char *suffix);
+int wire_connect_to(uint64_t id, const char *suffix);
 
 /* These handle the socket on which a target's leader listens. The first two return an fd. */
 int wire_listen(uint64_t cgroup_id);

@@ -46,6 +46,11 @@ struct witness *witness_new(struct event_base *loop, struct observer *observer,
 	return witness;
 }
 
+bool witness_is_over(const struct witness *witness)
+{
+	return witness->successor_fd < 0;
+}
+
 void witness_free(struct witness **freed)
 {
 	struct witness *witness = *freed;

@@ -16,4 +16,5 @@ struct witness;
 struct witness *witness_new(struct event_base *loop, struct observer *observer,
 			    const struct cgroup *group, const struct options *options,
 			    int successor_fd);
+bool witness_is_over(const struct witness *witness);
 void witness_free(struct witness **freed);

@@ -33,6 +33,14 @@ void target_close(struct target **closing);
 const struct cgroup *target_cgroup(const struct target *target);
 bool target_is_shared(const struct target *target);
 
+struct targets VECTOR(struct target *);
+
+/* Shares the open target that has this cgroup or, if there is none, all that lie below it. */
+void targets_open_within(struct targets *opened, const struct observer *observer,
+			 uint64_t cgroup_id);
+void targets_close(struct targets *targets);
+bool observer_has_target(const struct observer *observer, const struct ids *cgroup_ids);
+
 /*
  * Configuration. A function in this section that fails leaves the target as it was, in memory and
  * in the kernel.
@@ -164,6 +172,13 @@ void target_prune_namespaces(struct target *target);
 
 /* Makes sure that the latest sample began at or after `since_ns`. A failed one is incomplete. */
 int target_sample(struct target *target, uint64_t since_ns);
+
+/*
+ * Takes one sample by the options of somebody else than the target's owner, whose own come back
+ * afterwards. A drain's stay in force. `processes` is as for target_set_bystanders(), or NULL.
+ */
+int target_sample_as(struct target *target, const struct options *options, uint64_t asked_ns,
+		     const struct process_list *processes);
 
 /* What the latest sample found, besides the snapshot. */
 struct findings {

@@ -5,12 +5,13 @@
 #include <event2/event.h>
 
 #include "base/json.h"
+#include "join/residents.h"
 #include "observe/target.h"
 #include "plan/plan.h"
 
 struct plan_run {
 	struct event_base *loop;
-	struct observer *observer; /* NULL if no service is to be stopped */
+	struct residents *residents; /* NULL if no service is to be stopped */
 	const struct plan *plan;
 	const char *path; /* the real path of the plan file */
 	const char *reason; /* NULL if no reason was given */

@@ -151,7 +151,7 @@ void stop_begin(struct stop *stop, enum goal goal)
 		unit_show(stop, layout_unit_name(stop->group.name).text);
 	stop->session = session_start(&(struct session_setup){
 		.loop = run->loop,
-		.observer = run->observer,
+		.residents = run->residents,
 		.group = &stop->group,
 		.options = options,
 		.asked_ns = stop->asked_ns,

@@ -104,6 +104,21 @@ static int cgroup_write(const struct cgroup *group, const char *file, const char
 	return 0;
 }
 
+void cgroup_list_lineage(const struct cgroup *group, struct ids *ids)
+{
+	struct string path = string_format(".");
+	struct stat own, info;
+
+	if (fstat(group->dir_fd, &own))
+		return;
+	for (info = own; info.st_dev == own.st_dev && !ids_contain(ids, info.st_ino);) {
+		vector_append(ids, info.st_ino);
+		path = string_format("%s/..", path.text);
+		if (fstatat(group->dir_fd, path.text, &info, 0))
+			return;
+	}
+}
+
 int cgroup_kill(const struct cgroup *group)
 {
 	return cgroup_write(group, "cgroup.kill", "1");

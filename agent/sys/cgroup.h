@@ -38,6 +38,9 @@ int cgroup_open_events(const struct cgroup *group);
 /* Adds the processes in and below the cgroup. One outside our PID namespace is listed as 0. */
 int cgroup_list_pids(const struct cgroup *group, struct ids *pids);
 
+/* Adds the cgroup's id, and then those of its ancestors, as far up as its mount goes. */
+void cgroup_list_lineage(const struct cgroup *group, struct ids *ids);
+
 int cgroup_kill(const struct cgroup *group);
 
 int cgroup_create_child(struct cgroup *child, const struct cgroup *parent);

@@ -4,13 +4,12 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include "base/auto.h"
 #include "base/log.h"
+#include "sys/capabilities.h"
 #include "sys/lockdown.h"
 #include "sys/pseudofile.h"
 #include "sys/uprobe.h"
@@ -23,15 +22,17 @@
 
 static bool has_capability(unsigned int capability)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+	return capabilities_of(0) >> capability & 1;
 }
 
 int rights_check_capabilities(enum verb verb)
 {
+	return rights_check_process(0, verb);
+}
+
+int rights_check_process(pid_t pid, enum verb verb)
+{
+	uint64_t held = capabilities_of(pid);
 	static const struct {
 		unsigned int verbs;
 		unsigned int capability;
@@ -51,8 +52,8 @@ int rights_check_capabilities(enum verb verb)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
-		if (needs[i].verbs & 1U << verb && !has_capability(needs[i].capability) &&
-		    !has_capability(needs[i].alternative))
+		if (needs[i].verbs & 1U << verb &&
+		    !(held & (1ULL << needs[i].capability | 1ULL << needs[i].alternative)))
 			return fail(-EPERM, "cannot %s: missing %s. Run as root, or grant it.",
 				    needs[i].purpose, needs[i].name);
 	return 0;

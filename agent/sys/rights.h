@@ -5,6 +5,7 @@
 #include "options/options.h"
 
 int rights_check_capabilities(enum verb verb);
+int rights_check_process(pid_t pid, enum verb verb);
 int rights_check_btf(void);
 
 /* Returns a sentence on why our programs may not read kernel memory, or NULL if they may. */

@@ -226,3 +226,19 @@ void subprocess_let_finish(struct subprocess **released)
 	child->context = child;
 	*released = NULL;
 }
+
+static void on_stray_exited(int pid_fd, short what, void *context)
+{
+	(void)what;
+	(void)context;
+	waitid(P_PIDFD, pid_fd, &(siginfo_t){}, WEXITED | WNOHANG);
+	close(pid_fd);
+}
+
+void subprocess_reap_later(struct event_base *loop, pid_t child)
+{
+	int pid_fd = pidfd_open(child, 0);
+
+	if (pid_fd >= 0)
+		event_base_once(loop, pid_fd, EV_READ, on_stray_exited, NULL, NULL);
+}

@@ -29,3 +29,6 @@ void subprocess_free(struct subprocess **freed);
 
 /* Leaves the program to the loop, which frees it when it ends. The handler is not called. */
 void subprocess_let_finish(struct subprocess **released);
+
+/* Has the loop reap a child of ours that nobody waits for. */
+void subprocess_reap_later(struct event_base *loop, pid_t child);

@@ -320,10 +320,10 @@ TEST(a_shorter_lock_note_hides_the_one_before)
 	int fd = lock_take(8);
 
 	assert_false(lock_peek(8, &status));
-	lock_describe(fd, &report, 0);
+	lock_describe(fd, getpid(), &report, 0);
 	report.options = &stop.options;
 	report.left_ns = FOREVER;
-	lock_describe(fd, &report, 0);
+	lock_describe(fd, getpid(), &report, 0);
 	assert_true(lock_peek(8, &status));
 	assert_int_equal(status.verb, VERB_STOP);
 	assert_int_equal(status.pid, getpid());

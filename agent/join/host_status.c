@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A caller's `status`, taken from a target that the resident agent has been following. */
+#include "base/duration.h"
+#include "join/host_private.h"
+#include "join/status.h"
+#include "profile/choice.h"
+#include "report/json.h"
+#include "report/plain.h"
+#include "sys/procs.h"
+
+/* The tracepoint goes again with the second sample, or with a drain that begins before that. */
+void status_window_open(struct client *client)
+{
+	struct target *target = client->targets.items[0];
+
+	target_trace_writes(target);
+	target_sample(target, clock_now_ns());
+}
+
+static int status_sample(struct client *client, struct string *profile)
+{
+	AUTO(profile_choice_free) struct profile_choice choice = {};
+	AUTO(process_list_free) struct process_list processes = {};
+	struct target *target = client->targets.items[0];
+	const struct options *options = &client->request.options;
+	unsigned long long caller = wire_peer(client->wire);
+	const struct ids callers = { .items = &caller, .count = 1 };
+	int err = profile_choose(&choice, options, target_cgroup(target), &callers);
+	struct options filled = profile_fill_options(choice.profile, options);
+
+	*profile = profile_choice_name(&choice);
+	procs_list(target_cgroup(target), &callers, &processes);
+	return target_sample_as(target, &filled, clock_now_ns(), &processes) ?: err;
+}
+
+struct json_object *status_window_close(struct client *client)
+{
+	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
+	const struct target *target = client->targets.items[0];
+	const char *name = target_cgroup(target)->name;
+	AUTO_FREE char *text = NULL;
+	struct json_object *reply;
+	struct string profile;
+
+	if (status_sample(client, &profile) || status_read(target, &status))
+		return offer_encode(OFFER_REFUSAL, failure_text());
+	status.profile = profile;
+	text = plain_status(name, &status, target_snapshot(target));
+	reply = offer_encode(OFFER_STATUS, NULL);
+	json_set_text(reply, "text", text);
+	json_object_object_add(reply, "report",
+			       json_status(name, &status, target_snapshot(target)));
+	return reply;
+}
