@@ -43,7 +43,7 @@ PURE_SOURCES := $(filter-out %/no_nss.c,$(wildcard agent/base/*.c agent/options/
 	$(patsubst %,agent/serve/%.c,route query admission selection rejoin relay record batch delay http_server http_call) \
 	$(TRACKER_SOURCES)
 BPF_SOURCES := $(wildcard bpf/*.c bpf/*/*.c bpf/*/*/*.c)
-BPF_OBJECTS := $(patsubst %,$(BUILD)/bpf/%.bpf.o,scan tracker tls gate_tcp gate_udp gate_unix gate_tls redirect)
+BPF_OBJECTS := $(patsubst %,$(BUILD)/bpf/%.bpf.o,scan tracker tls gate_tcp gate_udp gate_unix gate_tls redirect audit)
 SKELETONS := $(BPF_OBJECTS:$(BUILD)/bpf/%.bpf.o=$(BUILD)/skeleton/%.skel.h) $(BUILD)/skeleton/maps.skel.h \
 	$(BUILD)/skeleton/proto.skels.h $(BUILD)/skeleton/plaintext.skels.h
 UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
@@ -98,6 +98,7 @@ $(BUILD)/bpf/gate_udp.bpf.o: $(BUILD)/bpf/gate/udp.bpf.o
 $(BUILD)/bpf/gate_unix.bpf.o: $(BUILD)/bpf/gate/unix.bpf.o
 $(BUILD)/bpf/gate_tls.bpf.o: $(BUILD)/bpf/gate/tls.bpf.o
 $(BUILD)/bpf/redirect.bpf.o: $(BUILD)/bpf/gate/redirect.bpf.o
+$(BUILD)/bpf/audit.bpf.o: $(patsubst %,$(BUILD)/bpf/audit/%.bpf.o,exits closes) $(QUERIES)
 $(BPF_OBJECTS):
 	$(BPFTOOL) gen object $@ $^
 

@@ -24,6 +24,13 @@
 #define S_IFREG 0100000
 #define S_IFBLK 0060000
 
+#define SIGINT 2
+#define SIGQUIT 3
+#define SIGKILL 9
+#define SIGUSR1 10
+#define SIGTERM 15
+#define SIGWINCH 28
+
 #define TASK_INTERRUPTIBLE 0x0001
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_STOPPED_OR_TRACED 0x000c
@@ -52,6 +59,7 @@ struct list_head {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
@@ -197,6 +205,7 @@ struct page_frag {
 };
 
 struct signal_struct {
+	atomic_t live;
 	struct list_head thread_head;
 	__u64 cutime;
 	__u64 cstime;
@@ -226,6 +235,8 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct task_struct *real_parent;
 	struct task_struct *parent;
+	struct list_head children;
+	int exit_code;
 	unsigned int ptrace;
 	struct {
 		unsigned long sig[1];
@@ -346,6 +357,8 @@ struct sock_cgroup_data {
 
 struct sk_buff {
 	struct sock *sk;
+	unsigned int len;
+	unsigned char *data;
 };
 
 struct sk_buff_head {
@@ -438,6 +451,7 @@ struct tcp_sock {
 	__u32 write_seq;
 	__u32 mss_cache;
 	__u32 lsndtime;
+	__u32 rcv_tstamp;
 	__u32 srtt_us;
 	bool is_mptcp;
 	struct rb_root out_of_order_queue;

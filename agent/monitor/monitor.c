@@ -17,6 +17,7 @@
 struct monitored_service {
 	struct service_stats stats;
 	char *path;
+	struct audit *audit; /* the monitor's */
 	struct target *target; /* NULL while the service has no processes */
 	bool is_present;
 };
@@ -25,6 +26,7 @@ struct monitor {
 	struct observer *observer;
 	const struct cgroup *top;
 	const struct options *options;
+	struct audit *audit; /* NULL without --audit */
 	bool is_named;
 	struct VECTOR(struct monitored_service *) services;
 	struct service_stats_list stats;
@@ -50,10 +52,21 @@ bool monitor_follows(const struct monitor *monitor)
 	return !monitor->options->no_follow;
 }
 
+int monitor_begin_audit(struct monitor *monitor, struct event_base *loop)
+{
+	return monitor->options->audit ? audit_open(&monitor->audit, loop, monitor->observer) : 0;
+}
+
+struct audit *monitor_audit(const struct monitor *monitor)
+{
+	return monitor->audit;
+}
+
 static void service_detach(struct monitored_service *service)
 {
 	if (service->target)
 		target_set_watcher(service->target, NULL);
+	audit_release(service->audit, service->target);
 	target_close(&service->target);
 	service->stats.seen = NULL;
 	service->stats.sampled_ns = 0;
@@ -77,6 +90,7 @@ void monitor_free(struct monitor **freed)
 		return;
 	vector_each(service, &monitor->services)
 		service_free(*service);
+	audit_close(&monitor->audit);
 	vector_free(&monitor->services);
 	vector_free(&monitor->stats);
 	free(monitor);
@@ -123,8 +137,10 @@ static bool service_is_chosen(const struct monitor *monitor, struct monitored_se
 {
 	struct pod_name *pod = &service->stats.pod;
 
-	if (*pod->uid.text && !*pod->name.text)
+	if (*pod->uid.text && !*pod->name.text) {
 		pod_read_name(pod, monitor->options->pod_logs);
+		audit_watch(service->audit, service->target, pod);
+	}
 	return !*pod->uid.text || monitor->is_named || pod_is_chosen(pod, monitor->options);
 }
 
@@ -160,7 +176,12 @@ static void service_attach(struct monitor *monitor, struct monitored_service *se
 	    service_follow(monitor, service->target)) {
 		stats->problem = string_format("%s", failure_text());
 		service_detach(service);
+		return;
 	}
+	/* The audit may have kept the target open, and its count, since before a restart. */
+	stats->target_replies = target_count_replies(service->target);
+	service->audit = monitor->audit;
+	audit_watch(service->audit, service->target, &stats->pod);
 }
 
 static void services_mark_present(struct monitor *monitor, struct cgroup_watch *watcher)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "monitor/audit.h"
 #include "observe/target.h"
 #include "policy/service_stats.h"
 #include "sys/cgroup_watch.h"
@@ -15,6 +16,11 @@ struct monitor;
 struct monitor *monitor_new(struct observer *observer, const struct cgroup *top,
 			    const struct options *options);
 void monitor_free(struct monitor **freed);
+
+/* Does nothing without --audit. Call it before the first rescan. */
+int monitor_begin_audit(struct monitor *monitor, struct event_base *loop);
+/* NULL without --audit. */
+struct audit *monitor_audit(const struct monitor *monitor);
 
 /* A service is known by its path, so it stays listed when a restart gives it a new cgroup. */
 int monitor_add(struct monitor *monitor, const struct cgroup *group);

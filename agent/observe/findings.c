@@ -42,6 +42,7 @@ static void listener_add(const struct observer *observer, const struct finding *
 		struct listener listener = { .found = finding->listener,
 					     .foreign = target->group.id != finding->target };
 
+		target->found.has_served_unix |= !listener.foreign && listener.found.is_unix;
 		if (!listener.foreign ||
 		    (!listener.found.is_unix &&
 		     namespaces_find(&target->namespaces, listener.found.netns)))

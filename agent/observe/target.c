@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Opens and closes targets. Closing one releases all that the other files have attached for it. */
+#include <unistd.h>
+
 #include "base/auto.h"
 #include "base/text.h"
 #include "observe/target_private.h"
 #include "sys/procs.h"
 
-/* The BPF programs count a process towards one target only. */
+/* The BPF programs count a process towards one target only. A removed cgroup will never have one.
+ */
 static int overlap_check(const struct observer *observer, const struct cgroup *group)
 {
 	vector_each(other, &observer->targets) {
 		const char *name = (*other)->group.name;
 
-		if (paths_overlap(name, group->name))
+		if (paths_overlap(name, group->name) &&
+		    !faccessat((*other)->group.dir_fd, "cgroup.procs", F_OK, 0))
 			return fail(-EBUSY, "cannot watch %s beside %s: one contains the other",
 				    group->name, name);
 	}
@@ -30,6 +34,12 @@ static int depth_check(const struct cgroup *group)
 	return 0;
 }
 
+struct target *target_share(struct target *target)
+{
+	target->users++;
+	return target;
+}
+
 int target_open(struct target **opened, struct observer *observer, const struct cgroup *group,
 		const struct options *options)
 {
@@ -37,8 +47,7 @@ int target_open(struct target **opened, struct observer *observer, const struct 
 	int err;
 
 	if (target) {
-		target->users++;
-		*opened = target;
+		*opened = target_share(target);
 		return 0;
 	}
 	err = depth_check(group) ?: overlap_check(observer, group) ?: procs_check_visible(group);

@@ -28,6 +28,8 @@ struct target;
  */
 int target_open(struct target **opened, struct observer *observer, const struct cgroup *group,
 		const struct options *options);
+/* Adds a user, who must close it too. */
+struct target *target_share(struct target *target);
 void target_close(struct target **closing);
 
 const struct cgroup *target_cgroup(const struct target *target);
@@ -194,6 +196,7 @@ struct findings {
 	struct VECTOR(struct found_fd) lingerers;
 	struct VECTOR(struct found_session) sessions; /* those that may be closed */
 	struct works doubts; /* work that seems idle, without proof; only in drain mode */
+	bool has_served_unix; /* this sample or an earlier one found a Unix listener */
 	uint64_t cost_ns;
 	struct found_work last_job; /* the latest job found, by this sample or an earlier one */
 	uint64_t last_job_ns;

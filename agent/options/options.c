@@ -121,6 +121,9 @@ int options_complete(struct options *options)
 			-EINVAL,
 			"--consumer cannot outlast ebbtide, as a worker that died behind it would "
 			"lose a message: use --on-timeout force or abort");
+	if (options->audit && options->no_follow)
+		return fail(-EINVAL, "--audit sees a lost request only on the packet path, which "
+				     "--no-follow leaves alone: drop one of them");
 	return tls_mode_complete(options) ?: rules_build(&rules, options);
 }
 

@@ -53,12 +53,17 @@ static bool loss_is_cut(const struct account *account, enum loss_kind kind)
 	return kind == LOSS_CUT || (kind == LOSS_GUESSED && account->service_went);
 }
 
+bool account_counts(const struct account *account, enum loss_kind kind)
+{
+	return kind == LOSS_HELD_BACK || loss_is_cut(account, kind);
+}
+
 uint32_t account_lost(const struct account *account)
 {
 	uint32_t lost = 0;
 
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
-		if (kind == LOSS_HELD_BACK || loss_is_cut(account, kind))
+		if (account_counts(account, kind))
 			lost += account->loss_counts[kind];
 	return lost;
 }

@@ -15,6 +15,9 @@ struct account {
 
 void account_free(struct account *account);
 
+/* Whether account_lost() includes the losses of that kind. */
+bool account_counts(const struct account *account, enum loss_kind kind);
+
 /* Counts the requests that went unanswered, including those that the seal held back. */
 uint32_t account_lost(const struct account *account);
 

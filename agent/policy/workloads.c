@@ -61,7 +61,7 @@ static bool workloads_evict_unused(struct workloads *workloads)
 	static const uint64_t none[OUTCOME_ERROR + 1];
 
 	vector_each(each, workloads)
-		if (!(*each)->pods && *(*each)->name &&
+		if (!(*each)->pods && *(*each)->name && !(*each)->lost &&
 		    !memcmp((*each)->outcomes, none, sizeof(none))) {
 			free(*each);
 			vector_remove(workloads, each);
@@ -80,16 +80,16 @@ static struct workload *workloads_find(const struct workloads *workloads,
 	return NULL;
 }
 
-struct workload *workloads_enter(struct workloads *workloads, const struct pod_name *pod,
-				 uint64_t now_ns)
+struct workload *workloads_enter_named(struct workloads *workloads, const char *namespace,
+				       const char *name, uint64_t now_ns)
 {
 	static const struct workload nameless;
 	struct workload wanted = {}, *found;
 	size_t named;
 
 	workloads_expire(workloads, now_ns);
-	snprintf(wanted.namespace, sizeof(wanted.namespace), "%.63s", pod->namespace.text);
-	snprintf(wanted.name, sizeof(wanted.name), "%.253s", workload_name(pod->name.text).text);
+	snprintf(wanted.namespace, sizeof(wanted.namespace), "%.63s", namespace);
+	snprintf(wanted.name, sizeof(wanted.name), "%.253s", name);
 	named = workloads->count - (workloads_find(workloads, &nameless) != NULL);
 	if (named >= WORKLOADS_MAX && !workloads_find(workloads, &wanted) &&
 	    !workloads_evict_unused(workloads))
@@ -102,6 +102,13 @@ struct workload *workloads_enter(struct workloads *workloads, const struct pod_n
 	}
 	found->pods++;
 	return found;
+}
+
+struct workload *workloads_enter(struct workloads *workloads, const struct pod_name *pod,
+				 uint64_t now_ns)
+{
+	return workloads_enter_named(workloads, pod->namespace.text,
+				     workload_name(pod->name.text).text, now_ns);
 }
 
 void workload_leave(struct workload **workload, uint64_t now_ns)

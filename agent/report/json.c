@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "report/json.h"
 
+#include <sys/param.h>
+
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/signame.h"
@@ -41,6 +43,18 @@ static void particulars_set(struct json_object *blocker, const struct found_work
 			  string_format("%.*s", (int)sizeof(work->name), work->name).text);
 }
 
+static struct json_object *work_append(struct json_object *list, const struct found_work *work)
+{
+	struct json_object *blocker = json_append_object(list);
+
+	json_set_text(blocker, "kind", blocker_kind(work));
+	json_set_text(blocker, "who", blocker_who(work).text);
+	decimal_set(blocker, "age", (double)work->age_ns / SECOND_NS);
+	json_set_number(blocker, "count", work->count);
+	particulars_set(blocker, work);
+	return blocker;
+}
+
 /* `report` is NULL outside a drain, where nothing is expected to have been read. */
 static void works_set(struct json_object *object, const char *key, const struct found_work *works,
 		      size_t count, const struct drain_report *report)
@@ -48,13 +62,8 @@ static void works_set(struct json_object *object, const char *key, const struct 
 	struct json_object *list = json_set_list(object, key);
 
 	for (const struct found_work *work = works; work < works + count; work++) {
-		struct json_object *blocker = json_append_object(list);
+		struct json_object *blocker = work_append(list, work);
 
-		json_set_text(blocker, "kind", blocker_kind(work));
-		json_set_text(blocker, "who", blocker_who(work).text);
-		decimal_set(blocker, "age", (double)work->age_ns / SECOND_NS);
-		json_set_number(blocker, "count", work->count);
-		particulars_set(blocker, work);
 		if (report)
 			known_set(blocker, "reason", unread_work_string(report, work).text);
 	}
@@ -117,6 +126,49 @@ struct json_object *json_ending(const struct drain_report *report)
 	remark_set(object, "consumer_warning", report->warnings[WARNING_CONSUMER]);
 	remark_set(object, "runtime_warning", report->warnings[WARNING_RUNTIME]);
 	remark_set(object, "hint", hint_string(report));
+	return object;
+}
+
+static void losses_set(struct json_object *object, const struct account *account)
+{
+	struct json_object *cut = json_set_list(object, "cut");
+	uint32_t unlisted = account_lost(account);
+
+	vector_each(loss, &account->losses) {
+		if (!account_counts(account, loss->kind))
+			continue;
+		json_set_flag(work_append(cut, &loss->work), "guessed", loss->kind == LOSS_GUESSED);
+		unlisted -= MIN(unlisted, loss->work.count);
+	}
+	json_set_number(object, "unlisted", unlisted);
+}
+
+struct json_object *json_exit(const struct exit_report *report)
+{
+	const struct account *account = &report->account;
+	AUTO(works_free)
+	struct works doubts =
+		account_doubts(account, &(struct snapshot){ .incomplete = report->incomplete },
+			       &(struct process_list){});
+	struct json_object *object = json_new();
+
+	json_set_text(object, "event", "exit");
+	json_set_text(object, "cgroup", report->cgroup);
+	if (*report->pod->uid.text) {
+		json_set_text(object, "pod", report->pod->uid.text);
+		remark_set(object, "namespace", report->pod->namespace);
+		remark_set(object, "name", report->pod->name);
+		remark_set(object, "container", report->container);
+	}
+	json_set_text(object, "signal", report->signal ? signal_name(report->signal).text : NULL);
+	json_set_number(object, "elapsed_ms",
+			time_until(report->ended_ns, report->began_ns) / MS_NS);
+	json_set_flag(object, "certain", !doubts.count && !account->loss_counts[LOSS_DOUBTED]);
+	json_set_number(object, "lost", account_lost(account));
+	json_set_number(object, "guessed", account->loss_counts[LOSS_GUESSED]);
+	losses_set(object, account);
+	works_set(object, "doubts", doubts.items, doubts.count, NULL);
+	json_set_text(object, "incomplete", report->incomplete);
 	return object;
 }
 

@@ -146,9 +146,13 @@ static void drains_write(FILE *page, const struct drain_totals *drains)
 	fprintf(page, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", name, drains->count);
 	fprintf(page, "%s_sum %.3f\n", name, (double)drains->sum_ms / 1000);
 	fprintf(page, "%s_count %" PRIu64 "\n", name, drains->count);
+}
+
+static void lost_write(FILE *page, uint64_t lost)
+{
 	metric_begin(page, "lost_requests_total", "counter",
-		     "Requests that went unanswered in them.");
-	fprintf(page, "ebbtide_lost_requests_total %" PRIu64 "\n", drains->lost);
+		     "Requests that went unanswered in a drain or, with --audit, at any exit.");
+	fprintf(page, "ebbtide_lost_requests_total %" PRIu64 "\n", lost);
 }
 
 /* `outcome` is a further label, or NULL. */
@@ -189,6 +193,18 @@ static void workloads_write(FILE *page, const struct workloads *workloads)
 				      (double)(*each)->unfinished);
 }
 
+static void exits_write(FILE *page, const struct workloads *workloads)
+{
+	metric_begin(page, "workload_exits_total", "counter", "The exits that --audit has seen.");
+	vector_each(each, workloads)
+		workload_series_write(page, "exits_total", *each, NULL, (double)(*each)->exits);
+	metric_begin(page, "workload_exit_lost_requests_total", "counter",
+		     "Requests that they left unanswered.");
+	vector_each(each, workloads)
+		workload_series_write(page, "exit_lost_requests_total", *each, NULL,
+				      (double)(*each)->lost);
+}
+
 static void errors_write(FILE *page, const struct hook_totals *hooks)
 {
 	static const char *const reasons[HOOK_ERRORS] = {
@@ -211,7 +227,7 @@ static void errors_write(FILE *page, const struct hook_totals *hooks)
 }
 
 char *metrics_text(const struct service_stats_list *services, const struct drain_totals *drains,
-		   const struct hook_totals *hooks)
+		   const struct hook_totals *hooks, const struct exit_totals *exits)
 {
 	char *text = NULL;
 	size_t size;
@@ -221,6 +237,9 @@ char *metrics_text(const struct service_stats_list *services, const struct drain
 	doubts_write(page, services);
 	statuses_write(page, services);
 	drains_write(page, drains);
+	lost_write(page, drains->lost + (exits ? exits->lost : 0));
+	if (exits)
+		exits_write(page, &exits->workloads);
 	if (hooks->workloads.count)
 		workloads_write(page, &hooks->workloads);
 	errors_write(page, hooks);

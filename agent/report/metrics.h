@@ -5,6 +5,6 @@
 #include "policy/service_stats.h"
 #include "policy/workloads.h"
 
-/* The caller frees the result. */
+/* `exits` is NULL without --audit. The caller frees the result. */
 char *metrics_text(const struct service_stats_list *services, const struct drain_totals *drains,
-		   const struct hook_totals *hooks);
+		   const struct hook_totals *hooks, const struct exit_totals *exits);

@@ -30,7 +30,8 @@ static void on_drain_ended(void *context, const char *cgroup, enum outcome outco
 	if (!monitor_covers(exporter->monitor, cgroup))
 		return;
 	drain_totals_add(&exporter->drains, outcome, elapsed_ms);
-	exporter->drains.lost += lost;
+	exporter->drains.lost += audit_note_drain(monitor_audit(exporter->monitor), cgroup,
+						  elapsed_ms * MS_NS, lost);
 }
 
 static uint64_t on_scrapes(void *context, const struct batched_calls *calls)
@@ -38,7 +39,8 @@ static uint64_t on_scrapes(void *context, const struct batched_calls *calls)
 	struct exporter *exporter = context;
 	uint64_t began_ns = clock_now_ns();
 	AUTO_FREE char *text =
-		metrics_text(monitor_sample(exporter->monitor), &exporter->drains, exporter->hooks);
+		metrics_text(monitor_sample(exporter->monitor), &exporter->drains, exporter->hooks,
+			     audit_totals(monitor_audit(exporter->monitor)));
 
 	vector_each(each, calls)
 		call_reply(each->call, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", text);
@@ -54,7 +56,8 @@ int exporter_open(struct exporter **opened, struct event_base *loop, struct moni
 	exporter->monitor = monitor;
 	exporter->hooks = hooks;
 	exporter->scrapes = batch_new(loop, on_scrapes, exporter);
-	return upkeep_start(&exporter->upkeep, loop, monitor) ?:
+	return monitor_begin_audit(monitor, loop)		      ?:
+		       upkeep_start(&exporter->upkeep, loop, monitor) ?:
 		       drain_events_subscribe(&exporter->drain_events, loop, on_drain_ended,
 					      exporter);
 }

@@ -49,6 +49,31 @@ struct loss {
 	struct summary summary;
 };
 
+static __always_inline void loss_count_parsed(struct loss *loss, const struct pending *pending)
+{
+	loss->count = pending->requests + (pending->responding && !pending->ends_at_close);
+	loss->work_kind = pending->requests ? WORK_REQUEST : WORK_RESPONSE;
+}
+
+/* The parser never saw a request that was held back, so this loss has no request line. */
+static __always_inline void loss_count_held_back(struct loss *loss, const struct conn *conn)
+{
+	if (conn->is_held_back &&
+	    (conn->held_back_request || !(loss->summary.is_exact || conn->is_let_go)))
+		*loss = (struct loss){ .count = 1,
+				       .kind = conn->held_back_request ? LOSS_HELD_BACK :
+									 LOSS_DOUBTED,
+				       .work_kind = WORK_REQUEST };
+}
+
+/* Before an RST goes out, the socket has given up its port. */
+static __always_inline void sock_closed_endpoints(struct tcp_sock *tp, struct endpoint *local,
+						  struct endpoint *peer)
+{
+	sock_endpoints((struct sock_common *)tp, local, peer);
+	local->port = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)tp, inet_sport));
+}
+
 static __always_inline void loss_judge(struct loss *loss, const struct conn *conn,
 				       const struct parser *parser, const struct tcp_sock *tp,
 				       const struct target_config *config)
@@ -66,8 +91,7 @@ static __always_inline void loss_judge(struct loss *loss, const struct conn *con
 		loss->count = !has_left;
 		loss->work_kind = WORK_TRANSACTION;
 	} else if (is_parsed && loss->summary.is_exact) {
-		loss->count = pending.requests + (pending.responding && !pending.ends_at_close);
-		loss->work_kind = pending.requests ? WORK_REQUEST : WORK_RESPONSE;
+		loss_count_parsed(loss, &pending);
 		/* A server may close on purpose, to refuse an upload or a head that is too slow. */
 		if (loss->count == pending.arriving && !config->signalled_ns)
 			loss->kind = LOSS_GUESSED;
@@ -88,9 +112,7 @@ __noinline int loss_record(struct __sk_buff *skb, const struct conn *conn, const
 
 	if (!tp || !counters || !loss)
 		return 0;
-	sock_endpoints((struct sock_common *)tp, &found.work.local, &found.work.peer);
-	/* Before an RST goes out, the socket has given up its port. */
-	found.work.local.port = bpf_ntohs(BPF_CORE_READ((struct inet_sock *)tp, inet_sport));
+	sock_closed_endpoints(tp, &found.work.local, &found.work.peer);
 	if (target_ignores(conn->target, found.work.local.port, &found.work.peer))
 		return 0;
 	__sync_fetch_and_add(&counters->losses[bytes_within(loss->kind, LOSS_KINDS - 1)],
@@ -120,13 +142,8 @@ __noinline int loss_find(struct __sk_buff *skb, struct conn *conn, struct loss *
 	parser = parser_find(tp);
 	parser_describe(parser, &loss->summary);
 	loss_judge(loss, conn, parser, tp, config);
-	/* The parser never saw a request that was held back, so this loss has no request line. */
-	if (!loss->count && conn->is_held_back &&
-	    (conn->held_back_request || !(loss->summary.is_exact || conn->is_let_go)))
-		*loss = (struct loss){ .count = 1,
-				       .kind = conn->held_back_request ? LOSS_HELD_BACK :
-									 LOSS_DOUBTED,
-				       .work_kind = WORK_REQUEST };
+	if (!loss->count)
+		loss_count_held_back(loss, conn);
 	return loss->count != 0;
 }
 

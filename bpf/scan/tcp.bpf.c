@@ -5,6 +5,7 @@
  * accept queue, and closed sockets that are still sending.
  */
 #include "abi/tls.h"
+#include "conn/cut_short.h"
 #include "conn/describe.h"
 #include "scan/connection.h"
 #include "scan/notify.h"
@@ -128,17 +129,6 @@ static bool is_wake_up_pipe(struct tcp_sock *tp, const struct listener_key *key)
 	return !tp->data_segs_out && tp->data_segs_in &&
 	       tp->bytes_received <= (__u64)WAKE_UP_BYTES_MAX * tp->data_segs_in &&
 	       !listener_target(*key);
-}
-
-/* True if the service closed the socket before writing the whole length that it had promised. */
-static bool response_is_cut_short(struct tcp_sock *tp, const struct summary *summary)
-{
-	const struct parser *parser = parser_find(tp);
-
-	if (((struct sock_common *)tp)->skc_state != BPF_TCP_FIN_WAIT1 || !parser || parser->depth)
-		return false;
-	return summary->promises_length && parser->server.is_work && tp->write_seq != tp->snd_nxt &&
-	       parser->server.skip_bytes >= tp->write_seq - parser->server.next_seq;
 }
 
 /* conn/loss.h would count this at the FIN, but the FIN is queued and may outlast the drain. */

@@ -2,6 +2,7 @@
 /* The packet program: the source that hands the tracker each TCP payload of a target's cgroup. */
 #include "source/packet.h"
 
+#include "abi/audit.h"
 #include "conn/dispatch.h"
 #include "conn/inbound.h"
 #include "conn/loss.h"
@@ -10,10 +11,13 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+/* Whether the slot AUDIT_PROGRAM is filled. */
+bool has_audit;
+
 /* Indexed by enum protocol. The agent fills a slot once that protocol's parser is loaded. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, PROTOCOLS);
+	__uint(max_entries, AUDIT_PROGRAM + 1);
 	__type(key, __u32);
 	__type(value, __u32);
 } parser_programs SEC(".maps");
@@ -54,6 +58,9 @@ static __always_inline bool packet_passes(struct __sk_buff *skb)
 		outbound_forget(skb, sk);
 	if (chunk.closes && !chunk.is_incoming)
 		loss_note(skb, conn_find(sk));
+	if (has_audit &&
+	    (chunk.is_incoming ? has_payload && sk->state != BPF_TCP_ESTABLISHED : chunk.closes))
+		source_run_parser(skb, AUDIT_PROGRAM);
 	return true;
 }
 

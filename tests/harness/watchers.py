@@ -99,5 +99,24 @@ class Exporter:
         return settles(cls.samples, expected)
 
 
+class Audit(Exporter):
+    """`serve --audit`."""
+
+    def __init__(self, box, *options):
+        super().__init__(box, "--audit", *(options or ("--cgroup", box.target.path)))
+
+    def exits(self, count):
+        until(lambda: len(exit_lines(self.agent)) >= count, lambda: f"{count} exits in {self.agent.stdout}")
+        return exit_lines(self.agent)
+
+    def exit(self):
+        line, = self.exits(1)
+        return line
+
+
+def exit_lines(agent):
+    return [line for line in map(json.loads, agent.stdout.split("\n")[:-1]) if line.get("event") == "exit"]
+
+
 def series(name, cgroup, **labels):
     return name + "{" + ",".join(f'{key}="{value}"' for key, value in {"cgroup": cgroup.name, **labels}.items()) + "}"

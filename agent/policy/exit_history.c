@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "policy/exit_history.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/duration.h"
+
+/* With no signal to go by, an exit is taken to have begun this long before its end. */
+#define COLLAPSE_NS SECOND_NS
+/* What a service lost this long before such an exit is a doubt: it may have been asked to quit. */
+#define SHUTDOWN_NS (30 * SECOND_NS)
+/* Whoever signals each process of a service in turn has reached the topmost within this time. */
+#define SIGNALLING_NS (50 * MS_NS)
+
+#define MARK_GAP_NS (10 * MS_NS)
+#define DEATHS_MAX 128
+
+static void marks_add(struct exit_history *history, const struct loss_mark *mark)
+{
+	uint64_t latest_ns = 0;
+
+	for (size_t i = history->marks.count; i--;) {
+		latest_ns = MAX(latest_ns, history->marks.items[i].at_ns);
+		if (history->marks.items[i].at_ns + COLLAPSE_NS < mark->at_ns)
+			vector_remove(&history->marks, &history->marks.items[i]);
+	}
+	if (mark->at_ns >= latest_ns + MARK_GAP_NS)
+		vector_append(&history->marks, *mark);
+}
+
+/* Keeps the latest BLOCKERS_MAX, in order. */
+static void timed_losses_add(struct timed_losses *list, const struct audit_event *event)
+{
+	if (list->count == BLOCKERS_MAX)
+		memmove(list->items, list->items + 1, --list->count * sizeof(*list->items));
+	vector_append(list, ((struct timed_loss){ event->before.at_ns, event->loss }));
+}
+
+/* A master may die at once, and leave its workers to finish. */
+static bool death_may_lead_to(const struct death *death, uint64_t end_ns)
+{
+	const struct found_death *found = &death->found;
+
+	if (found->is_topmost && found->leaves_children &&
+	    end_ns <= found->signalled.at_ns + signal_patience_ns(found->signal))
+		return true;
+	return end_ns <= death->at_ns + COLLAPSE_NS;
+}
+
+static void deaths_expire(struct exit_history *history, uint64_t now_ns)
+{
+	for (size_t i = history->deaths.count; i--;)
+		if (!death_may_lead_to(&history->deaths.items[i], now_ns))
+			vector_remove(&history->deaths, &history->deaths.items[i]);
+}
+
+void exit_history_add(struct exit_history *history, const struct audit_event *event)
+{
+	if (event->type == AUDIT_LOSS) {
+		marks_add(history, &event->before);
+		timed_losses_add(event->loss.kind == LOSS_DOUBTED ? &history->doubts :
+								    &history->losses,
+				 event);
+		return;
+	}
+	deaths_expire(history, event->before.at_ns);
+	/* Many workers must leave room for their master. */
+	if (history->deaths.count < (event->death.is_topmost ? DEATHS_MAX : DEATHS_MAX / 2))
+		vector_append(&history->deaths,
+			      ((struct death){ event->before.at_ns, event->death }));
+}
+
+static void start_extend(struct exit_start *start, const struct found_death *death)
+{
+	if (death->signalled.at_ns < start->mark.at_ns)
+		*start = (struct exit_start){ death->signalled, (int)death->signal };
+}
+
+static struct exit_start start_without_signal(const struct exit_history *history,
+					      const struct loss_mark *emptied)
+{
+	uint64_t from_ns = emptied->at_ns - MIN(emptied->at_ns, COLLAPSE_NS);
+	struct exit_start start = { *emptied, 0 };
+
+	vector_each(mark, &history->marks)
+		if (mark->at_ns >= from_ns && mark->at_ns < start.mark.at_ns)
+			start.mark = *mark;
+	return start;
+}
+
+/* A worker that had died before its master was signalled is no part of the exit. */
+static bool death_belongs_to(const struct death *death, const struct exit_start *start)
+{
+	bool has_same_signal = (int)death->found.signal == start->signal;
+
+	return death->at_ns + (has_same_signal ? SIGNALLING_NS : 0) >= start->mark.at_ns;
+}
+
+struct exit_start exit_history_take_start(struct exit_history *history,
+					  const struct loss_mark *emptied)
+{
+	struct exit_start start = { *emptied, 0 };
+	struct exit_start topmost;
+
+	deaths_expire(history, emptied->at_ns);
+	vector_each(death, &history->deaths)
+		if (death->found.is_topmost)
+			start_extend(&start, &death->found);
+	topmost = start;
+	if (!start.signal)
+		start = start_without_signal(history, emptied);
+	vector_each(death, &history->deaths)
+		if (!topmost.signal || death_belongs_to(death, &topmost))
+			start_extend(&start, &death->found);
+	vector_free(&history->deaths);
+	return start;
+}
+
+/* The counts may wrap. */
+static uint32_t count_since(uint32_t count, uint32_t earlier)
+{
+	return (int32_t)(count - earlier) > 0 ? count - earlier : 0;
+}
+
+/* Moves the losses from before `end_ns` out of the list. */
+static void timed_losses_report(struct timed_losses *list, const struct exit_start *start,
+				uint64_t end_ns, struct account *account)
+{
+	size_t kept = 0;
+
+	vector_each(each, list) {
+		bool is_before = each->at_ns < start->mark.at_ns;
+
+		if (each->at_ns >= end_ns)
+			list->items[kept++] = *each;
+		else if (!is_before && account->losses.count < BLOCKERS_MAX)
+			vector_append(&account->losses, each->loss);
+		else if (is_before && !start->signal &&
+			 each->at_ns + SHUTDOWN_NS >= start->mark.at_ns)
+			works_add(&account->vanished, &each->loss.work);
+	}
+	list->count = kept;
+	if (!kept)
+		vector_free(list);
+}
+
+void exit_history_report(struct exit_history *history, const struct exit_start *start,
+			 const struct loss_mark *end, struct exit_report *report)
+{
+	struct account *account = &report->account;
+
+	account->service_went = true;
+	for (int kind = 0; kind < LOSS_KINDS; kind++)
+		account->loss_counts[kind] +=
+			MIN(count_since(end->losses[kind], start->mark.losses[kind]),
+			    count_since(end->losses[kind], history->reported.losses[kind]));
+	timed_losses_report(&history->losses, start, end->at_ns, account);
+	timed_losses_report(&history->doubts, start, end->at_ns, account);
+	if (!report->began_ns || start->mark.at_ns < report->began_ns) {
+		report->began_ns = start->mark.at_ns;
+		report->signal = start->signal ?: report->signal;
+	}
+	history->reported = *end;
+}
+
+void exit_history_free(struct exit_history *history)
+{
+	vector_free(&history->marks);
+	vector_free(&history->losses);
+	vector_free(&history->doubts);
+	vector_free(&history->deaths);
+}
