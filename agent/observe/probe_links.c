@@ -117,6 +117,16 @@ int probe_links_read(struct probes *probes, struct probe_kit *kit, const struct 
 	return batches_attach(batches, 2, "read", probes, kit, file);
 }
 
+/* The kernel runs the newest probe first, so these run before the ones that read. */
+int probe_links_page_in(struct probes *probes, struct probe_kit *kit, const struct tls_file *file)
+{
+	struct batch batch = {};
+
+	batch_add(&batch, kit, &file->library, point_writes);
+	batch.program_fd = tls_programs_page_in_fd(kit->programs);
+	return batches_attach(&batch, 1, "page in", probes, kit, file);
+}
+
 int probe_links_edit(struct probes *probes, struct probe_kit *kit, const struct tls_file *file)
 {
 	struct batch batch = {};

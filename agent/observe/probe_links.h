@@ -5,6 +5,7 @@
 #include "observe/probes.h"
 
 int probe_links_read(struct probes *probes, struct probe_kit *kit, const struct tls_file *file);
+int probe_links_page_in(struct probes *probes, struct probe_kit *kit, const struct tls_file *file);
 int probe_links_edit(struct probes *probes, struct probe_kit *kit, const struct tls_file *file);
 
 /* Drops all of the process's links but the first `kept`. */

@@ -54,13 +54,18 @@ static bool file_is_to_be_read(const struct probes *probes, const struct tls_fil
 }
 
 /* OpenSSL reads in libssl and edits in libcrypto, so the two may be different files. */
+static bool file_encrypts_for(const struct tls_file *file, const struct tls_file *read)
+{
+	return read->library.kind == file->library.kind && !read->library.uneditable;
+}
+
 static bool file_is_to_be_edited(const struct probes *probes, const struct tls_file *file)
 {
 	if (probes->cannot_edit || file->library.uneditable ||
 	    files_contain(&probes->edited, file) || !file_has_site(file, tls_point_edits))
 		return false;
 	vector_each(read, &probes->read)
-		if ((*read)->library.kind == file->library.kind && !(*read)->library.uneditable)
+		if (file_encrypts_for(file, *read))
 			return true;
 	return false;
 }
@@ -176,7 +181,12 @@ static void file_read(struct probes *probes, struct probe_kit *kit, const struct
 
 static void file_edit(struct probes *probes, struct probe_kit *kit, const struct tls_file *file)
 {
-	probes->cannot_edit = probe_kit_load_editor(kit) || probe_links_edit(probes, kit, file);
+	int err = probe_kit_load_editor(kit);
+
+	vector_each(read, &probes->read)
+		if (!err && file_encrypts_for(file, *read))
+			err = probe_links_page_in(probes, kit, *read);
+	probes->cannot_edit = err || probe_links_edit(probes, kit, file);
 	if (!probes->cannot_edit)
 		vector_append(&probes->edited, file);
 }

@@ -10,13 +10,11 @@
 #include "observe/parsers.h"
 #include "observe/tracer.h"
 #include "sys/rights.h"
+#include "sys/uprobe.h"
 
 #include "gate_tls.skel.h"
 #include "tls.skel.h"
 #include "tracker.skel.h"
-
-/* Linux 6.6 has this, and the headers of Debian 12 do not. */
-#define ATTACH_UPROBE_MULTI 48
 
 struct tls_programs {
 	struct tls_bpf *bpf;
@@ -68,7 +66,9 @@ static int editor_load(struct tls_programs *programs, bool has_tracer)
 	edit = has_tracer ? editor->progs.edit_traced : editor->progs.edit;
 	bpf_object__for_each_program(program, editor->obj)
 		bpf_program__set_autoload(program, has_tracer != (program == editor->progs.edit));
+	bpf_program__set_autoload(editor->progs.page_in, true);
 	bpf_program__set_expected_attach_type(edit, programs->source.attach_type);
+	bpf_program__set_expected_attach_type(editor->progs.page_in, programs->source.attach_type);
 	err = object_share_maps(editor->obj, programs->bpf->obj) ?: gate_tls_bpf__load(editor);
 	if (err) {
 		gate_tls_bpf__destroy(editor);
@@ -144,4 +144,9 @@ int tls_programs_fd(const struct tls_programs *programs, enum tls_point point)
 	if (!tls_point_edits(point))
 		return bpf_program__fd(programs->bpf->progs.probe);
 	return programs->editor ? bpf_program__fd(programs->edit) : -ENOENT;
+}
+
+int tls_programs_page_in_fd(const struct tls_programs *programs)
+{
+	return programs->editor ? bpf_program__fd(programs->editor->progs.page_in) : -ENOENT;
 }

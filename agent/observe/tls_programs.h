@@ -26,3 +26,5 @@ int tls_programs_trace(struct tls_programs *programs, bool on);
 
 /* Returns the program for a probe at `point`, or a negative number if that is not loaded. */
 int tls_programs_fd(const struct tls_programs *programs, enum tls_point point);
+/* The same for the program that pages in a write's buffer. It is loaded with the one that edits. */
+int tls_programs_page_in_fd(const struct tls_programs *programs);

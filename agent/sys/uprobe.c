@@ -14,8 +14,7 @@
 
 #define PMU_PATH "/sys/bus/event_source/devices/uprobe/"
 
-/* Linux 6.6 brought uprobe_multi, so the headers and the libbpf that we build with lack these. */
-#define ATTACH_UPROBE_MULTI 48
+/* Like ATTACH_UPROBE_MULTI, these are newer than our headers. */
 #define MULTI_AT_RETURN 1
 
 struct multi_attr {

@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Linux 6.6 brought uprobe_multi, so the headers and the libbpf that we build with lack it. */
+#define ATTACH_UPROBE_MULTI 48
+
 struct bpf_insn;
 
 /* Probes in one file, which the kernel arms in this order. */

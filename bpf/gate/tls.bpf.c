@@ -20,6 +20,9 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 #define WORKSPACES 16
 /* Go's tls.Conn is smaller, and the fields that are passed to Seal lie in its second half. */
 #define GO_CONN_BYTES_MAX 1024
+/* No architecture has smaller pages. */
+#define PAGE_BYTES 4096
+#define PAGED_IN_MAX 64
 
 /* A probe may be preempted by another on the same CPU, so a workspace has to be claimed. */
 struct workspace {
@@ -107,7 +110,7 @@ static __always_inline bool openssl_sealing_read(struct sealing *sealing, const 
 
 	sealing->context = found.c[0];
 	sealing->output = found.c[1];
-	sealing->header = sealing->output - TLS_HEADER_BYTES;
+	sealing->header = sealing->output - TLS_RECORD_HEADER_BYTES;
 	sealing->input = is_update ? found.c[3] : found.c[2];
 	sealing->input_bytes = (__u32)(is_update ? found.c[4] : found.c[3]);
 	/* With no output, the call only takes in the record's header as additional data. */
@@ -236,4 +239,39 @@ SEC("uprobe")
 int edit_traced(source_t *regs)
 {
 	return edit_run(regs, true);
+}
+
+/* Reads a byte of each page. */
+static __noinline void buffer_touch(__u64 at, __u64 bytes)
+{
+	__u8 byte;
+
+	for (int page = 0; page < PAGED_IN_MAX && bytes; page++) {
+		__u64 step = bytes_within(bytes, PAGE_BYTES - at % PAGE_BYTES);
+
+		bpf_copy_from_user(&byte, sizeof(byte), (void *)at);
+		at += step;
+		bytes -= step;
+	}
+}
+
+/*
+ * An edit is planned by the parser, which cannot read a page that is not in memory, such as one of
+ * a file that has just been mapped. Only a program that may sleep can take the fault, and that kind
+ * cannot reach a parser by a tail call. So this one runs first at each write, and takes the faults
+ * that the library is about to take.
+ */
+SEC("uprobe.s")
+int page_in(source_t *regs)
+{
+	enum tls_point point = (__u32)bpf_get_attach_cookie(regs);
+	struct registers found = registers_of(regs);
+
+	if (point == TLS_POINT_GO_WRITE)
+		buffer_touch(found.go[1], found.go[2]);
+	else if (point == TLS_POINT_WRITE_EX)
+		buffer_touch(found.c[1], found.c[2]);
+	else if ((int)found.c[2] > 0)
+		buffer_touch(found.c[1], (__u32)found.c[2]);
+	return 0;
 }

@@ -29,6 +29,19 @@ def await_edits():
     until(lambda: fetch_once(HTTP1, "/0")[2], "a client to be told")
 
 
+def editable_client(server, protocol, **how):
+    """Under lockdown a new thread's writes are left alone until the tracer has it, which its handshake asks for."""
+    def threads():
+        return set(Path(f"/proc/{server.pid}/task").iterdir())
+
+    older = threads()
+    client = checker_for(protocol, **how)
+    thread, = threads() - older
+    if not bpf.may_write_to_processes():
+        until(lambda: "TracerPid:\t0\n" not in (thread / "status").read_text(), "the tracer")
+    return client
+
+
 @pytest.mark.every_kernel
 @pytest.mark.always_sampled(traits="read-only cramped seccomp")
 @pytest.mark.parametrize("traits", ["forking", "read-only cramped seccomp"])
@@ -44,13 +57,23 @@ def test_threads_born_later_send_shared_buffers_that_never_change(box, traits):
 
 
 @pytest.mark.every_kernel
+@pytest.mark.parametrize("protocol", [HTTP1, HTTP2])
+def test_response_in_a_file_that_has_just_been_mapped_is_edited(box, protocol):
+    """The server maps a file for each response that is new to it, and the library is the first to touch that."""
+    server = tls_servers.start_canned(box, "read-only")
+    announcing(box)
+    await_edits()
+    assert editable_client(server, protocol).fetch("/9000")[2]
+
+
+@pytest.mark.every_kernel
 def test_line_that_straddles_pages_is_edited_and_one_that_straddles_records_is_not(box):
     """Wherever the library's buffer lies, steps shorter than the line put some line across the end of a page."""
-    tls_servers.start_canned(box)
+    server = tls_servers.start_canned(box)
     before_date = len(b"HTTP/1.1 200 OK\r\nX-Padding: \r\n")
     announcing(box)
     await_edits()
-    client = checker_for(HTTP1)
+    client = editable_client(server, HTTP1)
     for padding in (*range(0, 4200, 30), *range(16300, 16400, 7)):
         headers, body, is_told = client.fetch(f"/{padding}")
         assert is_told == ((before_date + padding) // 16384 == (before_date + padding + 35) // 16384), padding
@@ -68,7 +91,7 @@ def test_agent_that_dies_or_stops_at_each_step_of_a_write_leaves_a_whole_respons
     expected = [essence(*fetch_once(protocol, path)[:2]) for path in paths]
     drain = announcing(box)
     await_edits()
-    clients = [checker_for(protocol, receive_buffer=2048) for _ in paths]
+    clients = [editable_client(server, protocol, receive_buffer=2048) for _ in paths]
     requests = []
     for client, path in zip(clients[1:], paths[1:]):
         (box.dir / "stalled").unlink(missing_ok=True)

@@ -78,8 +78,8 @@ static inline void record_send(struct conversation *c, const struct layout *layo
 			       struct bytes *wire)
 {
 	size_t room = layout->before + bytes + layout->after;
-	AUTO_FREE char *record = calloc(1, TLS_HEADER_BYTES + room);
-	char *body = record + TLS_HEADER_BYTES, *place = body + layout->before;
+	AUTO_FREE char *record = calloc(1, TLS_RECORD_HEADER_BYTES + room);
+	char *body = record + TLS_RECORD_HEADER_BYTES, *place = body + layout->before;
 	const __u32 *cipher = &layout->nid;
 	const char *argument = layout->copies ? place : plaintext;
 	struct sealing sealing = {

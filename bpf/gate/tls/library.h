@@ -8,7 +8,6 @@
 #include "gate/tls/record.h"
 #include "lib/tls_record.h"
 
-#define TLS_HEADER_BYTES 5
 #define TLS_NONCE_BYTES 8
 #define TLS_TAG_BYTES 16
 
