@@ -103,7 +103,9 @@ int caller_prepare(struct plan_caller *caller)
 	caller_leave_service(caller);
 	caller->residents.use = OBSERVER_TRACKS;
 	run->residents = &caller->residents;
-	if (residents_prepare(run->residents))
+	/* An agent that runs now may have gone by the time of the signal. */
+	if (caller->options->on_signal ? residents_load_observer(run->residents) :
+					 residents_prepare(run->residents))
 		return report_failure(EXIT_ERROR);
 	return 0;
 }

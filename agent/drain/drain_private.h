@@ -129,6 +129,7 @@ struct drain {
 	uint64_t began_ns;
 	/* When the latest signal was sent, or systemd was asked to send it. */
 	uint64_t signalled_ns;
+	uint64_t seal_ends_ns; /* after the signal, when the rest of the seal is lifted */
 	uint64_t kill_ns;
 	uint64_t emptied_ns; /* 0, or when the cgroup was first found empty after the signal */
 	bool has_caller_inside;
@@ -252,6 +253,7 @@ void accounting_free(struct accounting *accounting);
 
 /* state.c changes the state, and tells the drain's owner what happens. */
 void drain_set_state(struct drain *drain, enum drain_state next, const char *reason);
+uint64_t drain_lease_end_ns(const struct drain *drain);
 void drain_renew_gates(const struct drain *drain);
 void drain_emit(struct drain *drain, enum drain_event event);
 /* Keeps the first warning of each kind, for the report and for drain_emit_warnings(). */

@@ -32,11 +32,15 @@ static uint64_t drain_deadline_ns(const struct drain *drain)
 	return drain_state_is_stopping(drain->state) ? drain->kill_ns : drain->judge.deadline_ns;
 }
 
+uint64_t drain_lease_end_ns(const struct drain *drain)
+{
+	return time_after(clock_now_ns(), drain->setup.lease_ns);
+}
+
 /* Past the drain's deadline, the kernel opens the gates unless this keeps being called. */
 void drain_renew_gates(const struct drain *drain)
 {
-	uint64_t until_ns =
-		MIN(drain_deadline_ns(drain), time_after(clock_now_ns(), drain->setup.lease_ns));
+	uint64_t until_ns = MIN(drain_deadline_ns(drain), drain_lease_end_ns(drain));
 
 	if (drain->gate)
 		gate_set_deadline(drain->gate, until_ns);

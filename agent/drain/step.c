@@ -56,6 +56,8 @@ static int decision_carry_out(struct drain *drain, const struct decision *decisi
 {
 	bool stays = decision->next == drain->state;
 
+	if (drain->setup.is_abandoned(drain->setup.context))
+		return 0;
 	switch (decision->next) {
 	case DRAIN_STARTING:
 		wait_again(drain, decision);
@@ -184,6 +186,8 @@ static bool drain_polls(const struct drain *drain)
 
 void drain_step(struct drain *drain)
 {
+	if (drain->setup.is_abandoned(drain->setup.context))
+		return;
 	drain_renew_gates(drain);
 	if (drain_polls(drain) ? step_stopping(drain) : step_waiting(drain))
 		drain_fail(drain);

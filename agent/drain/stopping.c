@@ -84,6 +84,15 @@ static int first_wave_send(struct drain *drain, int signal, enum signal_to to)
 	return err;
 }
 
+static void seal_renew(struct drain *drain, uint64_t lifts_ns)
+{
+	uint64_t expires_ns = MIN(drain->seal_ends_ns, drain_lease_end_ns(drain));
+
+	if (lifts_ns != target_config(drain->target)->lifts_ns ||
+	    expires_ns != target_config(drain->target)->expires_ns)
+		target_lift_seal(drain->target, lifts_ns, expires_ns);
+}
+
 static void grace_period_begin(struct drain *drain, int signal, enum drain_state next,
 			       const char *reason)
 {
@@ -91,8 +100,8 @@ static void grace_period_begin(struct drain *drain, int signal, enum drain_state
 
 	drain->signalled_ns = clock_now_ns();
 	drain->kill_ns = container_kill_ns(drain, drain->signalled_ns);
-	target_lift_seal(drain->target, drain->signalled_ns + SEAL_AFTER_SIGNAL_NS,
-			 time_after(drain->kill_ns, SEAL_LEASE_NS));
+	drain->seal_ends_ns = time_after(drain->kill_ns, SEAL_LEASE_NS);
+	seal_renew(drain, drain->signalled_ns + SEAL_AFTER_SIGNAL_NS);
 	drain_set_state(drain, next, reason);
 	drain->report.signal = signal;
 	if (!drain->report.took_over)
@@ -205,13 +214,16 @@ static void seal_review(struct drain *drain)
 	struct target *target = drain->target;
 	uint64_t now_ns = clock_now_ns();
 
-	if (now_ns >= target_config(target)->expires_ns ||
+	seal_renew(drain, target_config(target)->lifts_ns);
+	if (now_ns >= drain->seal_ends_ns ||
 	    now_ns < MAX(drain->signalled_ns, drain->sampling.since_ns) + SEAL_REVIEW_NS)
 		return;
 	drain->sampling.since_ns = now_ns;
-	if (!target_sample(target, now_ns) &&
-	    target_count_listeners(target) < drain->accounting.listeners)
-		target_lift_seal(target, target_config(target)->lifts_ns, now_ns);
+	if (target_sample(target, now_ns) ||
+	    target_count_listeners(target) >= drain->accounting.listeners)
+		return;
+	drain->seal_ends_ns = now_ns;
+	seal_renew(drain, target_config(target)->lifts_ns);
 }
 
 int stopping_advance(struct drain *drain)

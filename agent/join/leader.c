@@ -71,6 +71,16 @@ static bool on_terms_failed(void *context)
 	return arbiter_fall_back(context);
 }
 
+/* An agent that has hung must not signal a service that its founder has since stopped, and
+ * restarted. */
+static bool founder_has_hung_up(void *context)
+{
+	const struct leader *leader = context;
+	const struct wire *wire = founder_of(leader)->wire;
+
+	return leader->founder_left && wire && wire_has_hung_up(wire);
+}
+
 /* Removes the locks and sockets of killed leaders. A plan's are left to its next run. */
 static void leftovers_sweep(void)
 {
@@ -107,7 +117,8 @@ static int leader_new(struct leader **founded, const struct leader *initial)
 		return err;
 	leader->drain = drain_new(&(struct drain_setup){
 		leader->loop, leader->observer, leader->group, on_drain_event, on_terms_failed,
-		leader, .lease_ns = leader->founder_left ? RESIDENT_LEASE_NS : FOREVER });
+		founder_has_hung_up, leader,
+		.lease_ns = leader->founder_left ? RESIDENT_LEASE_NS : FOREVER });
 	*founded = leader;
 	leader = NULL;
 	return 0;
@@ -156,11 +167,9 @@ int leader_host(struct leader **founded, struct event_base *loop, struct observe
 					    .state = LEADER_LEADING });
 }
 
-void leader_await_witness(struct leader *leader, bool awaits)
+void leader_await_witness(struct leader *leader, const char *reason)
 {
-	drain_set_unseen_work(leader->drain,
-			      awaits ? "the drain that it took over from still sees a request" :
-				       NULL);
+	drain_set_unseen_work(leader->drain, reason);
 }
 
 struct witness *leader_take_witness(struct leader *leader)

@@ -32,8 +32,8 @@ int leader_host(struct leader **founded, struct event_base *loop, struct observe
 		const struct cgroup *group, struct event *founder_left);
 void leader_admit_founder(struct leader *leader, int fd);
 
-/* While `awaits` is set, the drain waits for the requests that its predecessor still sees. */
-void leader_await_witness(struct leader *leader, bool awaits);
+/* The drain waits for requests that only another process sees, until `reason` is NULL again. */
+void leader_await_witness(struct leader *leader, const char *reason);
 
 /* Returns the witness of a leader that has been replaced, for the caller to free. */
 struct witness *leader_take_witness(struct leader *leader);

@@ -18,6 +18,8 @@
 /* A leader has the lock but no socket for a moment when it starts, and again when it ends. */
 #define RETRY_NS (5 * MS_NS)
 
+#define PREDECESSOR_SEES_WORK "the drain that it took over from still sees a request"
+#define RESIDENT_SEES_WORK "ebbtide serve still sees a request"
 #define TOO_OLD_FOR_TLS "the ebbtide that runs the drain is too old to see inside TLS"
 
 struct session {
@@ -105,7 +107,7 @@ static void session_reconnect(struct session *session)
 static void predecessor_dismiss(struct session *session)
 {
 	wire_free(&session->predecessor);
-	leader_await_witness(session->leader, false);
+	leader_await_witness(session->leader, NULL);
 	session->resident = 0;
 }
 
@@ -126,7 +128,9 @@ static void predecessor_check(struct session *session)
 	/* Our own drain has started and has the lock, so the old leader can step down. */
 	wire_shut_down(session->predecessor);
 	session->resident_heard_ns = session->resident_heard_ns ?: clock_now_ns();
-	if (!session->resident || clock_now_ns() < session->resident_heard_ns + RESIDENT_SILENCE_NS)
+	if (!session->resident ||
+	    clock_now_ns() < session->resident_heard_ns + RESIDENT_SILENCE_NS ||
+	    wire_has_input(session->predecessor))
 		return;
 	residents_give_up(session->setup.residents, session->resident, "does not answer");
 	predecessor_dismiss(session);
@@ -156,7 +160,8 @@ static void session_take_lead(struct session *session, struct json_object *messa
 	log_debug("%s: taking the lead, as its leader has other privileges or namespaces",
 		  setup->group->name);
 	session->resident = 0;
-	leader_await_witness(session->leader, json_flag(message, "in_flight"));
+	leader_await_witness(session->leader,
+			     json_flag(message, "in_flight") ? PREDECESSOR_SEES_WORK : NULL);
 	session->predecessor =
 		wire_new(setup->loop, wire_detach(&session->wire), on_predecessor_message, session);
 	session_attach(session, fd);
@@ -254,7 +259,7 @@ static int session_lead(struct session *session, struct answer *answer)
 		session->resident_heard_ns = 0;
 		session->predecessor = wire_new(setup->loop, fd_take(&answer->fd),
 						on_predecessor_message, session);
-		leader_await_witness(session->leader, true);
+		leader_await_witness(session->leader, RESIDENT_SEES_WORK);
 	}
 	session_attach(session, fd);
 	return 0;
@@ -325,6 +330,8 @@ static void on_timer(int fd, short what, void *context)
 
 	(void)fd;
 	(void)what;
+	if (session->wire && wire_has_input(session->wire))
+		session->heard_ns = began_ns;
 	if (began_ns >= resident_give_up_ns(session)) {
 		session_leave_resident(session);
 		session->heard_ns = began_ns;

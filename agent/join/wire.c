@@ -101,6 +101,24 @@ bool wire_send(struct wire *wire, struct json_object *message)
 	return false;
 }
 
+static short wire_poll(const struct wire *wire)
+{
+	struct pollfd socket = { .fd = wire->fd, .events = POLLIN };
+
+	poll(&socket, 1, 0);
+	return socket.revents;
+}
+
+bool wire_has_input(const struct wire *wire)
+{
+	return wire_poll(wire) & POLLIN;
+}
+
+bool wire_has_hung_up(const struct wire *wire)
+{
+	return wire_poll(wire) & POLLHUP;
+}
+
 static void buffer_release(struct evbuffer **buffer)
 {
 	evbuffer_free(*buffer);

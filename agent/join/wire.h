@@ -25,6 +25,10 @@ void wire_shut_down(struct wire *wire);
 /* Never blocks. A failure returns false, and also shows as the other end going away. */
 bool wire_send(struct wire *wire, struct json_object *message);
 
+/* These look at the socket, for a process that has just been continued: its timers fire first. */
+bool wire_has_input(const struct wire *wire);
+bool wire_has_hung_up(const struct wire *wire);
+
 /* Returns the pid of the other end, or 0 if it is outside our PID namespace. */
 pid_t wire_peer(const struct wire *wire);
 struct ucred wire_credentials(const struct wire *wire);

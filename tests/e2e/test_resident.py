@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import bpf, plans, services
+from harness import plans, services
 from harness.agent import EBBTIDE, Agent, drain, resume, status
 from harness.clients import Client, answers, is_refused
 from harness.patience import PATIENCE, until
@@ -33,6 +33,10 @@ def paused_reply(box):
     return hold(box, path="/pause")
 
 
+def has_programs(agent):
+    return "anon_inode:bpf-prog" in agent.open_files()
+
+
 def socket_of(box, agent):
     return box.state_dir / f"{agent.process.pid}.resident"
 
@@ -51,7 +55,7 @@ def resident(box, server):
 def test_reply_that_paused_before_the_drain_is_waited_for_and_the_caller_loads_nothing(box, server, resident, verb):
     slow = paused_reply(box)
     caller = drain(box, verb).is_held_by(PAUSED)
-    assert not bpf.descriptions(caller.process.pid)
+    assert has_programs(resident) and not has_programs(caller)
     assert is_refused() == (verb != "wait")
     assert f"({verb}, pid {caller.process.pid}," in Agent(box, "status", "--cgroup", box.target.path).exits(0).stdout
 
@@ -88,10 +92,10 @@ def test_status_has_the_same_keys_and_lines_as_without_an_agent(box, server):
 def test_plan_waits_for_a_reply_that_paused_before_it(box, resident):
     slow = paused_reply(box)
     run = plans.run(box, services=[{"name": "web", "cgroup": box.target.path}]).is_held_by(PAUSED)
-    assert not bpf.descriptions(run.process.pid)
+    assert not has_programs(run)
     release(box)
     assert answers(slow) == [b"half done"]
-    assert plans.outcomes(run.exits(0).json, "service") == [("web", "drained")]
+    assert plans.outcomes(run.exits(0).json, "service") == [("web", "gated"), ("web", "drained"), ("web", "stopped")]
 
 
 @pytest.mark.parametrize("death, code", [(signal.SIGINT, 4), (signal.SIGKILL, -9)])
@@ -136,6 +140,37 @@ def test_hung_agent_lets_its_gate_lapse_and_drops_the_drain_when_it_wakes(box, s
     assert answers(slow) == [b"done"]
     resident.process.send_signal(signal.SIGCONT)
     assert drain(box, "wait").exits(0).json["signal"] is None and server.poll() is None
+
+
+def test_agent_that_hung_after_its_signal_leaves_the_restarted_service_alone(box):
+    lingering = services.start_python(box, """if True:
+        import os, signal
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.write(1, b"ready\\n")
+        os.read(0, 1)""")
+    resident = serve(box)
+    stop = drain(box, "stop").says("sent SIGTERM")
+    resident.process.send_signal(signal.SIGSTOP)
+    stop.says(ALONE)
+    lingering.stdin.close()
+    stop.exits(0)
+
+    successor = services.start(box, services.node(box))
+    resident.process.send_signal(signal.SIGCONT)
+    assert status(box)["state"] == "serving"
+    Client().get()
+    assert successor.poll() is None
+
+
+def test_caller_that_was_stopped_for_a_while_stays_with_the_agent(box, resident):
+    slow = paused_reply(box)
+    stop = drain(box, "stop")
+    stop.process.send_signal(signal.SIGSTOP)
+    Agent(box, "wait", "--cgroup", box.target.path).says("still waiting after 4s")
+    stop.process.send_signal(signal.SIGCONT)
+    stop.is_held_by(PAUSED)
+    release(box)
+    assert answers(slow) == [b"half done"] and ALONE not in stop.exits(0).stderr
 
 
 def test_agent_that_hung_before_the_call_does_not_act_on_it_later(box, server, resident):
