@@ -24,8 +24,8 @@ struct drain_setup {
 	 * with that error.
 	 */
 	bool (*fall_back)(void *context);
-	/* While this is true, the drain takes no step: somebody else may have finished its job. */
-	bool (*is_abandoned)(void *context);
+	/* While this is true, the drain takes no step, and lets the loop bring the news. */
+	bool (*terms_may_be_stale)(void *context);
 	void *context;
 	/* If this process stops, its gates and its seal lapse after this long at the latest. */
 	uint64_t lease_ns;

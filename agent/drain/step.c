@@ -52,11 +52,19 @@ static void wait_again(struct drain *drain, const struct decision *decision)
 	wait_on(drain, decision);
 }
 
+static bool step_is_put_off(struct drain *drain)
+{
+	if (!drain->setup.terms_may_be_stale(drain->setup.context))
+		return false;
+	timer_set(drain->step, 0);
+	return true;
+}
+
 static int decision_carry_out(struct drain *drain, const struct decision *decision)
 {
 	bool stays = decision->next == drain->state;
 
-	if (drain->setup.is_abandoned(drain->setup.context))
+	if (step_is_put_off(drain))
 		return 0;
 	switch (decision->next) {
 	case DRAIN_STARTING:
@@ -186,7 +194,7 @@ static bool drain_polls(const struct drain *drain)
 
 void drain_step(struct drain *drain)
 {
-	if (drain->setup.is_abandoned(drain->setup.context))
+	if (step_is_put_off(drain))
 		return;
 	drain_renew_gates(drain);
 	if (drain_polls(drain) ? step_stopping(drain) : step_waiting(drain))

@@ -71,14 +71,15 @@ static bool on_terms_failed(void *context)
 	return arbiter_fall_back(context);
 }
 
-/* An agent that has hung must not signal a service that its founder has since stopped, and
- * restarted. */
-static bool founder_has_hung_up(void *context)
+/* A leader that has hung must not signal a service that its callers have since restarted. */
+static bool caller_has_hung_up(void *context)
 {
 	const struct leader *leader = context;
-	const struct wire *wire = founder_of(leader)->wire;
 
-	return leader->founder_left && wire && wire_has_hung_up(wire);
+	vector_each(member, &leader->members)
+		if (member_is_waiting(*member) && wire_has_hung_up((*member)->wire))
+			return true;
+	return false;
 }
 
 /* Removes the locks and sockets of killed leaders. A plan's are left to its next run. */
@@ -117,7 +118,7 @@ static int leader_new(struct leader **founded, const struct leader *initial)
 		return err;
 	leader->drain = drain_new(&(struct drain_setup){
 		leader->loop, leader->observer, leader->group, on_drain_event, on_terms_failed,
-		founder_has_hung_up, leader,
+		caller_has_hung_up, leader,
 		.lease_ns = leader->founder_left ? RESIDENT_LEASE_NS : FOREVER });
 	*founded = leader;
 	leader = NULL;
