@@ -29,7 +29,7 @@ def serve(box, *options, **how):
 
 
 def paused_reply(box):
-    """Node goes on listening to the connection, so only somebody who saw the reply begin can tell it from an idle one."""
+    """Node goes on listening, so only somebody who saw the reply begin can tell its connection from an idle one."""
     return hold(box, path="/pause")
 
 
