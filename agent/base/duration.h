@@ -11,6 +11,9 @@
 #define FOREVER UINT64_MAX
 #define DURATION_MAX_NS (365ULL * 24 * 3600 * SECOND_NS)
 
+/* TCP keeps its times in jiffies, which last 10 ms at most. */
+#define JIFFY_MAX_NS (10 * MS_NS)
+
 /* Parses "30", "500ms", "1m 30s" or "infinity". Returns -ERANGE past DURATION_MAX_NS. */
 int duration_parse(const char *text, uint64_t *ns);
 

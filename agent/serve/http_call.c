@@ -2,6 +2,8 @@
 /* One connection to the HTTP server, from its request to its reply. */
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/resource.h>
 
 #include "base/address.h"
@@ -72,11 +74,21 @@ static void on_replied(struct bufferevent *stream, void *call)
 	call_close(call);
 }
 
+/* The loop may have been busy since the request came. This is never earlier than the true time. */
+static uint64_t call_arrival_ns(const struct http_call *call)
+{
+	struct tcp_info info = {};
+
+	getsockopt(bufferevent_getfd(call->stream), IPPROTO_TCP, TCP_INFO, &info,
+		   &(socklen_t){ sizeof(info) });
+	return clock_now_ns() - time_until(info.tcpi_last_data_recv * MS_NS, JIFFY_MAX_NS);
+}
+
 static void call_dispatch(struct http_call *call)
 {
 	struct http_server *http = call->http;
 
-	call->asked_ns = clock_now_ns();
+	call->asked_ns = call_arrival_ns(call);
 	TAILQ_REMOVE(&http->unread, call, link);
 	http->unread_count--;
 	TAILQ_INSERT_TAIL(&http->asked, call, link);

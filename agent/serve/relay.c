@@ -6,8 +6,6 @@
 #include "abi/redirect.h"
 #include "base/duration.h"
 
-/* TCP keeps its times in jiffies, which last 10 ms at most. */
-#define JIFFY_MAX_NS (10 * MS_NS)
 #define RELAY_DELAY_MAX_NS (5 * SECOND_NS)
 
 /* Returns the relay's end of the call, or NULL if the call did not begin inside the pod. */
