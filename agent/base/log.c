@@ -14,7 +14,7 @@
 
 static bool is_quiet;
 static bool shows_debug;
-static char failure[LINE_BYTES];
+static _Thread_local char failure[LINE_BYTES];
 
 void log_set_quiet(bool quiet)
 {

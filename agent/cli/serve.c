@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "base/timer.h"
 #include "cli/verbs.h"
+#include "gate/preloaded.h"
 #include "join/host.h"
 #include "serve/exporter.h"
 #include "serve/node.h"
@@ -40,6 +41,7 @@ static void server_free(struct server *server)
 	event_release(&server->readiness);
 	exporter_close(&server->exporter);
 	host_close(&server->host);
+	preloaded_gate_drop();
 	monitoring_close(&server->monitoring);
 	output_set_loop(NULL);
 	loop_release(&server->loop);
@@ -162,6 +164,7 @@ int verb_serve(struct invocation *invocation)
 	code = monitoring_open(&server.monitoring, options);
 	if (code)
 		return code;
+	preloaded_gate_keep();
 	if (server_open(&server, options))
 		return report_failure(EXIT_ERROR);
 	loop_run_with_interrupts(server.loop, on_interrupt, &server);

@@ -19,19 +19,28 @@ static struct drain_inputs inputs_gather(const struct drain *drain)
 	};
 }
 
+/*
+ * A routine sample may be up to half a gap early, so that drains fall into step and share theirs.
+ * One that is to show the end of a settle time or of the timeout is of no use before that moment.
+ */
+static void sample_schedule(struct drain *drain)
+{
+	uint64_t cost_ns = target_findings(drain->target)->cost_ns, now_ns = clock_now_ns();
+	uint64_t gap_ns = judge_sample_gap_ns(&drain->judge, cost_ns), due_ns = now_ns + gap_ns;
+
+	if (drain->state == DRAIN_WAITING)
+		due_ns = judge_next_sample_ns(&drain->judge, now_ns, cost_ns);
+	target_want_sample(drain->target, due_ns < now_ns + gap_ns ? due_ns : now_ns + gap_ns / 2);
+	timer_set(drain->step, due_ns);
+}
+
 static void wait_on(struct drain *drain, const struct decision *decision)
 {
-	uint64_t cost_ns = target_findings(drain->target)->cost_ns;
 	bool pauses = decision->next != drain->state && drain_state_paused(decision->next);
 
 	drain_set_state(drain, decision->next, decision->reason);
 	barriers_set(drain, drain->terms.options, false);
-	if (drain->state == DRAIN_WAITING)
-		timer_set(drain->step,
-			  judge_next_sample_ns(&drain->judge, clock_now_ns(), cost_ns));
-	else
-		timer_set(drain->step,
-			  clock_now_ns() + judge_sample_gap_ns(&drain->judge, cost_ns));
+	sample_schedule(drain);
 	if (pauses)
 		drain_emit(drain, EVENT_PAUSED);
 }
@@ -42,6 +51,7 @@ static void seal(struct drain *drain, const struct decision *decision)
 	drain_set_state(drain, decision->next, decision->reason);
 	barriers_set(drain, drain->terms.options, !handover_needs_no_seal(drain));
 	drain->sampling.since_ns = clock_now_ns() + SEAL_TRANSIT_NS;
+	target_want_sample(drain->target, drain->sampling.since_ns);
 	timer_set(drain->step, drain->sampling.since_ns);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/auto.h"
 #include "drain/drain_private.h"
+#include "gate/preloaded.h"
 #include "policy/layouts.h"
 #include "sys/statedir.h"
 
@@ -78,7 +79,9 @@ static int target_attach(struct drain *drain, const struct options *options)
 	/* A gate that refuses closes first, since the packet programs are slow to load. */
 	if (options->gate != GATE_REFUSE)
 		err = target_track(drain->target);
-	return err ?: target_trace_writes(drain->target) ?: gate_new(&drain->gate, drain->target);
+	if (!err && options->gate != GATE_OPEN)
+		drain->gate = preloaded_gate_take(drain->target);
+	return err || drain->gate ? err : gate_new(&drain->gate, drain->target);
 }
 
 static int target_attach_rest(struct drain *drain)
@@ -104,6 +107,8 @@ static int terms_start(struct drain *drain, const struct drain_terms *terms)
 	drain->sampling.since_ns = terms->asked_ns;
 	err = err ?: sampling_take(drain);
 	err = err ?: gate_fit(drain, terms);
+	preloaded_gate_replace();
+	err = err ?: target_trace_writes(drain->target);
 	/* The libraries are surveyed while the packet programs load. */
 	if (!err)
 		probing_begin(drain, terms->options);
@@ -169,6 +174,8 @@ static int terms_put(struct drain *drain, const struct drain_terms *terms)
 	}
 	/* Connections may have come in between the latest sample and the gate. */
 	drain->sampling.since_ns = clock_now_ns();
+	if (!err)
+		target_want_sample(drain->target, drain->sampling.since_ns);
 	return err;
 }
 

@@ -153,9 +153,10 @@ static bool conn_has_fetch(const struct consumer_entry *conn)
 int consumer_gate_sample(struct consumer_gate *gate, uint64_t since_ns)
 {
 	struct target *target = gate->target;
-	int err = target_sample(target, consumer_slot_select(target, gate->slot) ? clock_now_ns() :
-										   since_ns);
+	int err;
 
+	consumer_slot_select(target, gate->slot);
+	err = target_sample(target, since_ns);
 	if (gate->slot->is_incomplete)
 		target_mark_incomplete(target, "it has too many connections to its broker");
 	if (err)

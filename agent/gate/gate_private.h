@@ -58,6 +58,7 @@ struct gate {
 	int state_fd;
 	int expiry_fd;
 	struct VECTOR(struct tcp_gate) tcp;
+	struct gate_tcp_bpf *preloaded_tcp; /* NULL, or the programs for the first namespace */
 	struct VECTOR(struct udp_gate) udp;
 	struct unix_gate unix_gate;
 	struct VECTOR(struct published) published;
@@ -80,6 +81,7 @@ static inline struct string slot_pin(const struct tcp_gate *tcp)
 }
 
 /* tcp.c */
+int tcp_gate_preload(struct gate *gate);
 int tcp_gates_fit(struct gate *gate, enum gate_state state, bool spare_cookies);
 int tcp_gates_pin(const struct gate *gate, const char *directory);
 void tcp_gates_free(struct gate *gate);

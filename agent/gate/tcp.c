@@ -9,38 +9,43 @@
 
 #include "gate_tcp.skel.h"
 
-static int tcp_gate_attach(struct gate_tcp_bpf *bpf, const struct gate *gate)
+int tcp_gate_preload(struct gate *gate)
 {
-	int err = gate_state_share(gate, bpf->obj) ?: gate_tcp_bpf__load(bpf);
+	struct gate_tcp_bpf *bpf;
+	int err;
 
-	if (err)
+	if (gate->preloaded_tcp)
+		return 0;
+	bpf = gate_tcp_bpf__open();
+	err = bpf ? gate_state_share(gate, bpf->obj) ?: gate_tcp_bpf__load(bpf) : -errno;
+	if (err) {
+		gate_tcp_bpf__destroy(bpf);
 		return rights_explain_bpf(err, "close the gate");
-	/* The target's own connections have to be recognized before any connection is refused. */
-	bpf->links.gate_note_insider = bpf_program__attach_cgroup(
-		bpf->progs.gate_note_insider, target_cgroup(gate->target)->dir_fd);
-	if (!bpf->links.gate_note_insider)
-		return rights_explain_attach(-errno, target_cgroup(gate->target)->name);
+	}
+	gate->preloaded_tcp = bpf;
 	return 0;
 }
 
 static int tcp_gate_add(struct gate *gate, const struct netns *netns, struct tcp_gate **tcp)
 {
-	struct tcp_gate added = {
-		.netns = netns->inode,
-		.lookup_fd = -1,
-		.suspension_fd = -1,
-		.sink_fd = -1,
-		.diag_fd = -1,
-		.bpf = gate_tcp_bpf__open(),
-	};
-	int err = added.bpf ? tcp_gate_attach(added.bpf, gate) :
-			      rights_explain_bpf(-errno, "close the gate");
+	const struct cgroup *group = target_cgroup(gate->target);
+	int err = tcp_gate_preload(gate);
+	struct gate_tcp_bpf *bpf = gate->preloaded_tcp;
 
-	if (err) {
-		gate_tcp_bpf__destroy(added.bpf);
+	if (err)
 		return err;
-	}
-	vector_append(&gate->tcp, added);
+	/* The target's own connections have to be recognized before any connection is refused. */
+	bpf->links.gate_note_insider =
+		bpf_program__attach_cgroup(bpf->progs.gate_note_insider, group->dir_fd);
+	if (!bpf->links.gate_note_insider)
+		return rights_explain_attach(-errno, group->name);
+	gate->preloaded_tcp = NULL;
+	vector_append(&gate->tcp, ((struct tcp_gate){ .netns = netns->inode,
+						      .lookup_fd = -1,
+						      .suspension_fd = -1,
+						      .sink_fd = -1,
+						      .diag_fd = -1,
+						      .bpf = bpf }));
 	*tcp = &gate->tcp.items[gate->tcp.count - 1];
 	return 0;
 }
@@ -176,6 +181,7 @@ void tcp_gates_free(struct gate *gate)
 		fd_close(&tcp->diag_fd);
 	}
 	vector_free(&gate->tcp);
+	gate_tcp_bpf__destroy(gate->preloaded_tcp);
 }
 
 int gate_probe_tcp(void)

@@ -86,7 +86,12 @@ static bool caller_has_hung_up(void *context)
 static void leftovers_sweep(void)
 {
 	AUTO(ids_free) struct ids locked = {};
+	static uint64_t due_ns;
 
+	/* Otherwise each of many drains that begin together tries all the others' locks. */
+	if (clock_now_ns() < due_ns)
+		return;
+	due_ns = clock_now_ns() + SECOND_NS;
 	lock_list(&locked);
 	vector_each(id, &locked) {
 		int fd = *id & LOCK_ID_OF_PLAN ? -1 : lock_take(*id);

@@ -236,7 +236,7 @@ static bool service_refresh(struct monitored_service *service, uint64_t since_ns
 	const struct snapshot *seen = target_snapshot(service->target);
 	uint64_t taken_ns = seen->taken_ns;
 
-	target_sample(service->target, since_ns);
+	target_sample_with_all(service->target, since_ns);
 	if (!target_is_shared(service->target))
 		target_prune_namespaces(service->target);
 	return seen->taken_ns != taken_ns;

@@ -123,6 +123,13 @@ int config_store(struct target *target, const struct target_config *config)
 	return 0;
 }
 
+int config_store_samples(const struct target *target)
+{
+	int err = entry_write(target, target->observer->bpf->maps.sample_numbers, &target->samples);
+
+	return err ? fail(err, "cannot update the BPF map of samples: %s", strerror(-err)) : 0;
+}
+
 /* The part of a commit that cannot fail. */
 static void change_adopt(struct target *target, const struct target_change *change)
 {
@@ -183,7 +190,8 @@ int config_create(struct target *target, const struct options *options)
 	if (err)
 		return err;
 	/* The programs know a target by its config, and expect its other entries to be there. */
-	err = rules_write(target, &change->rules) ?: config_store(target, &change->config);
+	err = config_store_samples(target) ?: rules_write(target, &change->rules);
+	err = err ?: config_store(target, &change->config);
 	if (!err)
 		change_adopt(target, change);
 	return err;
@@ -196,6 +204,7 @@ void config_destroy(struct target *target)
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.config_map), &target->group.id);
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.counters_map), &target->group.id);
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.rules_map), &target->group.id);
+	bpf_map_delete_elem(bpf_map__fd(bpf->maps.sample_numbers), &target->group.id);
 	busy_files_free(&target->busy_files);
 }
 

@@ -25,12 +25,11 @@ static bool slot_may_have_conns(const struct consumer_slot *slot)
 	return slot && (!slot->finds_workers || slot->has_conns);
 }
 
-bool consumer_slot_select(struct target *target, const struct consumer_slot *slot)
+void consumer_slot_select(struct target *target, const struct consumer_slot *slot)
 {
-	bool changes = target->consumer_slot != slot;
-
+	if (target->consumer_slot != slot)
+		target->stale_before_ns = clock_now_ns();
 	target->consumer_slot = slot;
-	return changes;
 }
 
 /* One walk of the map serves all targets, since a node may be draining hundreds. */
@@ -44,6 +43,8 @@ void consumer_slots_read(const struct observer *observer)
 	vector_each(each, &observer->targets) {
 		struct target *target = *each;
 
+		if (!target_is_sampled(target))
+			continue;
 		target->jobs.consumer_conns.count = 0;
 		target->jobs.finds_workers =
 			target->consumer_slot && target->consumer_slot->finds_workers;
@@ -128,6 +129,9 @@ int consumer_slot_claim(struct consumer_slot **claimed, struct target *target,
 	__atomic_store_n(&slot->target, target_cgroup(target)->id, __ATOMIC_RELEASE);
 	if (index >= shared->consumer_gate_slots)
 		shared->consumer_gate_slots = index + 1;
+	/* Selected only at its first use, the slot would cost each drain a sample of its own. */
+	if (!target->consumer_slot)
+		consumer_slot_select(target, slot);
 	*claimed = slot;
 	return 0;
 }

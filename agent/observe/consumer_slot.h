@@ -17,7 +17,7 @@ int consumer_slot_claim(struct consumer_slot **claimed, struct target *target,
 /* Opens the gate, and forgets its connections. */
 void consumer_slot_release(struct target *target, struct consumer_slot *slot);
 
-/* Makes this the slot whose connections each sample reads. False if it was that already. */
-bool consumer_slot_select(struct target *target, const struct consumer_slot *slot);
+/* Makes this the slot whose connections each sample reads. Earlier samples then go stale. */
+void consumer_slot_select(struct target *target, const struct consumer_slot *slot);
 void consumer_slot_forget(const struct target *target, const struct consumer_slot *slot,
 			  uint64_t cookie);

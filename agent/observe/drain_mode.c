@@ -100,6 +100,7 @@ void target_end_drain(struct target *target)
 {
 	target_stop_announcing(target);
 	tls_end_drain(target);
+	target_want_sample(target, FOREVER);
 	/* The drain is over whether the kernel can be told now or only at the next sample. */
 	target->config = config_without_drain(&target->config);
 	target->config_is_stale = config_store(target, &target->config);

@@ -42,6 +42,8 @@ static void listener_add(const struct observer *observer, const struct finding *
 		struct listener listener = { .found = finding->listener,
 					     .foreign = target->group.id != finding->target };
 
+		if (!target_is_sampled(target))
+			continue;
 		target->found.has_served_unix |= !listener.foreign && listener.found.is_unix;
 		if (!listener.foreign ||
 		    (!listener.found.is_unix &&
@@ -118,7 +120,7 @@ static int finding_add(struct target *target, const struct finding *finding)
 
 int findings_add(const struct observer *observer, const struct finding *finding)
 {
-	struct target *target = target_find(observer, finding->target);
+	struct target *target = target_find_sampled(observer, finding->target);
 
 	if (finding->type == FOUND_LISTENER)
 		listener_add(observer, finding);

@@ -149,6 +149,7 @@ int observer_open(struct observer **opened, enum observer_use use)
 	rights_quieten_libbpf();
 	observer = NEW(struct observer);
 	observer->types.fd = -1;
+	detacher_init(&observer->detacher);
 	err = objects_open(observer, use);
 	if (!err && use != OBSERVER_TRACKS_SOON)
 		err = observer_await_parsers(observer);
@@ -178,6 +179,7 @@ void observer_close(struct observer **observer)
 		prober_stop(&(*observer)->prober, &(*observer)->tracker);
 	tracker_bpf__destroy((*observer)->tracker);
 	scan_bpf__destroy((*observer)->bpf);
+	detacher_destroy(&(*observer)->detacher);
 	vector_free(&(*observer)->targets);
 	vector_free(&(*observer)->cgroup_links);
 	vector_free(&(*observer)->tc_links);

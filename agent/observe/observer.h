@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * An observer is one loaded copy of the BPF programs. A sample covers all of its targets in one
+ * An observer is one loaded copy of the BPF programs. A sample covers many of its targets in one
  * pass, so many drains on one loop cost little more than one.
  */
 #pragma once

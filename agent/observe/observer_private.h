@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "observe/background.h"
 #include "observe/core_types.h"
+#include "observe/detacher.h"
 #include "observe/observer.h"
 
 #include "scan.skel.h"
@@ -22,10 +23,12 @@ struct observer {
 	bool has_warned; /* that extras_load has failed */
 	struct prober *prober; /* NULL until a target has use for it */
 	struct VECTOR(struct target *) targets;
+	uint64_t owners_expired_in; /* the number of the last sample that expired socket owners */
 
 	/* Attachments that targets share. Each is counted, and goes with its last user. */
 	struct VECTOR(struct cgroup_link *) cgroup_links;
 	struct VECTOR(struct tc_link *) tc_links;
+	struct detacher detacher;
 	unsigned int writes_users; /* targets that trace writes */
 };
 

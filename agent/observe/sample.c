@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A sample of all targets: one scan, then each target's counters, then the verdict on its jobs. */
+/* A sample of some targets: one scan, then each target's counters, then the verdict on its jobs. */
 #include <bpf/bpf.h>
+#include <sys/param.h>
 
 #include "base/duration.h"
 #include "observe/target_private.h"
 #include "sys/procs.h"
+
+#define OWNERS_EXPIRY_SAMPLES 8
 
 static void counters_read(struct target *target)
 {
@@ -43,14 +46,22 @@ uint64_t target_count_replies(const struct target *target)
 
 static void sample_begin(struct target *target, uint64_t began_ns)
 {
+	int err = 0;
+
 	target->seen = (struct snapshot){
 		.taken_ns = began_ns,
 		.replies_before = target_count_replies(target),
 		.busy_ns = target->seen.busy_ns,
 	};
 	findings_clear(&target->found);
+	if (target->sample_wanted_ns <= began_ns)
+		target->sample_wanted_ns = FOREVER;
+	target->samples = (struct sample_numbers){ .latest = target->observer->bpf->bss->sample,
+						   .previous = target->samples.latest };
 	tls_take_status(target);
-	if (target->config_is_stale && config_store(target, &target->config))
+	if (target->config_is_stale)
+		err = config_store(target, &target->config);
+	if (config_store_samples(target) || err)
 		target->seen.incomplete = "its settings cannot be sent to the kernel";
 }
 
@@ -67,36 +78,82 @@ static void sample_finish(struct target *target, int scan_error)
 		seen->incomplete = "a BPF iterator failed";
 	else
 		tls_demand_probes(target);
-	target->found.cost_ns = clock_now_ns() - seen->taken_ns;
 }
 
-static int sample_all(struct observer *observer)
+/* A drain's gate waits for its first sample, so that leaves out the drains that are under way. */
+static bool target_shares_sample(const struct target *target, const struct target *asker,
+				 uint64_t began_ns)
+{
+	return target == asker || (target->sample_wanted_ns <= began_ns &&
+				   target->config.draining == asker->config.draining);
+}
+
+/* Expiring the owners of closed sockets walks a large map, so no gate is made to wait for it. */
+static void sample_number(struct observer *observer, const struct target *asker)
+{
+	struct scan_bpf__bss *bss = observer->bpf->bss;
+	bool may_begin_drain = asker && target_is_shared(asker) && !asker->config.draining;
+
+	bss->sample++;
+	bss->expires_owners = bss->sample >= observer->owners_expired_in + OWNERS_EXPIRY_SAMPLES &&
+			      !may_begin_drain;
+	if (bss->expires_owners)
+		observer->owners_expired_in = bss->sample;
+}
+
+/* With no `asker`, the sample covers all targets. */
+static int sample_take(struct observer *observer, const struct target *asker)
 {
 	uint64_t began_ns = clock_now_ns();
 	int err, target_error;
 
 	observer_warn_of_parsers(observer);
-	observer->bpf->bss->sample++;
+	sample_number(observer, asker);
 	vector_each(target, &observer->targets)
-		sample_begin(*target, began_ns);
+		if (!asker || target_shares_sample(*target, asker, began_ns))
+			sample_begin(*target, began_ns);
 	/* Read the connections first, so that one which the scan misses cannot be a new one. */
 	consumer_slots_read(observer);
 	err = scan_run(observer, &target_error);
 	writes_collect(observer);
-	vector_each(target, &observer->targets)
-		sample_finish(*target, err);
+	vector_each(each, &observer->targets) {
+		struct target *target = *each;
+
+		if (!target_is_sampled(target))
+			continue;
+		sample_finish(target, err);
+		/* A drain paces itself by the cost of its own samples, and not by a scrape's. */
+		if (asker || !target->config.draining)
+			target->found.cost_ns = clock_now_ns() - began_ns;
+	}
 	return err ?: target_error;
+}
+
+static int sample_refresh(struct target *target, uint64_t since_ns, bool covers_all)
+{
+	int err;
+
+	if (target->seen.taken_ns &&
+	    target->seen.taken_ns >= MAX(since_ns, target->stale_before_ns))
+		return 0;
+	err = sample_take(target->observer, covers_all ? NULL : target);
+	/* The error may be another target's, and then this one's sample is complete. */
+	return target->seen.incomplete ? err : 0;
 }
 
 int target_sample(struct target *target, uint64_t since_ns)
 {
-	int err;
+	return sample_refresh(target, since_ns, false);
+}
 
-	if (target->seen.taken_ns && target->seen.taken_ns >= since_ns)
-		return 0;
-	err = sample_all(target->observer);
-	/* The error may be another target's, and then this one's sample is complete. */
-	return target->seen.incomplete ? err : 0;
+int target_sample_with_all(struct target *target, uint64_t since_ns)
+{
+	return sample_refresh(target, since_ns, true);
+}
+
+void target_want_sample(struct target *target, uint64_t from_ns)
+{
+	target->sample_wanted_ns = from_ns;
 }
 
 const struct snapshot *target_snapshot(const struct target *target)

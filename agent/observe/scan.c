@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Runs the BPF iterators once over all targets: tasks, then their files, then TCP sockets. */
+/* Runs the BPF iterators once for a sample's targets: tasks, their files, then TCP sockets. */
 #include <bpf/bpf.h>
 #include <string.h>
 
@@ -136,8 +136,9 @@ int scan_run(const struct observer *observer, int *target_error)
 	vector_each(ring, &scan.rings)
 		err = err ?: scan_ring(&scan, ring);
 	vector_each(target, &observer->targets)
-		vector_each(netns, &(*target)->namespaces)
-			err = err ?: scan_tcp(&scan, netns);
+		if (target_is_sampled(*target))
+			vector_each(netns, &(*target)->namespaces)
+				err = err ?: scan_tcp(&scan, netns);
 	*target_error = scan.target_error;
 	return err;
 }

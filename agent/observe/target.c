@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/auto.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "observe/target_private.h"
 #include "sys/procs.h"
@@ -57,6 +58,7 @@ int target_open(struct target **opened, struct observer *observer, const struct 
 	target = NEW(struct target);
 	target->users = 1;
 	target->observer = observer;
+	target->sample_wanted_ns = FOREVER;
 	vector_append(&observer->targets, target);
 	err = cgroup_copy(&target->group, group) ?: config_create(target, options);
 	if (err)

@@ -4,7 +4,7 @@
  * releases it when its last user closes it.
  *
  * A pointer that an accessor returns is valid until then. A sample of any target of the observer
- * rewrites what it points to.
+ * may rewrite what it points to.
  */
 #pragma once
 
@@ -172,8 +172,17 @@ void target_prune_namespaces(struct target *target);
 
 /* Samples. */
 
-/* Makes sure that the latest sample began at or after `since_ns`. A failed one is incomplete. */
+/*
+ * Makes sure that the latest sample began at or after `since_ns`. A failed one is incomplete. A new
+ * sample leaves out the observer's other targets, except those that want one.
+ */
 int target_sample(struct target *target, uint64_t since_ns);
+
+/* The same, but a new sample covers all of the observer's targets. */
+int target_sample_with_all(struct target *target, uint64_t since_ns);
+
+/* Has the target share the first sample of another drain that begins at `from_ns` or later. */
+void target_want_sample(struct target *target, uint64_t from_ns);
 
 /*
  * Takes one sample by the options of somebody else than the target's owner, whose own come back

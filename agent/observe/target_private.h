@@ -44,6 +44,9 @@ struct target {
 	struct namespaces namespaces;
 	const struct consumer_slot *consumer_slot; /* NULL, or the one that samples read */
 
+	struct sample_numbers samples; /* mirrors the kernel's map */
+	uint64_t sample_wanted_ns; /* see target_want_sample(); FOREVER if none is */
+	uint64_t stale_before_ns; /* an earlier sample lacks something that is needed now */
 	struct snapshot seen;
 	struct findings found;
 	struct jobs jobs;
@@ -63,11 +66,26 @@ static inline bool target_is_watched_unfollowed(const struct target *target)
 	return target->watcher_options && target->watcher_options->no_follow;
 }
 
+/* Whether the observer's latest sample, which may be under way, covers the target. */
+static inline bool target_is_sampled(const struct target *target)
+{
+	return target->samples.latest == target->observer->bpf->bss->sample;
+}
+
+static inline struct target *target_find_sampled(const struct observer *observer,
+						 uint64_t cgroup_id)
+{
+	struct target *target = target_find(observer, cgroup_id);
+
+	return target && target_is_sampled(target) ? target : NULL;
+}
+
 /* config.c */
 int config_create(struct target *target, const struct options *options);
 void config_destroy(struct target *target);
 /* Sends the config to the kernel, and keeps it only if that succeeds. */
 int config_store(struct target *target, const struct target_config *config);
+int config_store_samples(const struct target *target);
 
 /* scan.c. Returns an error that spoils the whole scan, and stores one that spoils only a target. */
 int scan_run(const struct observer *observer, int *target_error);

@@ -43,7 +43,7 @@ static const char *error_explain(int error)
 	return strerror(-error);
 }
 
-int tc_link_attach(struct tc_link *link, const struct observer *observer)
+int tc_link_attach(struct tc_link *link, struct observer *observer)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, how, .flags = TCX_BEFORE_OTHERS);
 	int program_fd = bpf_program__fd(observer->tracker->progs.announce_close);
@@ -53,6 +53,7 @@ int tc_link_attach(struct tc_link *link, const struct observer *observer)
 
 	if (link->tcx_fd >= 0 || link->filter.token_fd >= 0)
 		return 0;
+	detacher_clear_route(&observer->detacher, link->route);
 	link->tcx_fd = bpf_link_create(program_fd, ifindex, TCX_EGRESS, &how);
 	err = link->tcx_fd < 0 ? link->tcx_fd : 0;
 	if (err == -EINVAL)
@@ -74,7 +75,9 @@ void tc_link_put(struct observer *observer, struct tc_link *link, int netns_fd)
 	vector_each(each, &observer->tc_links)
 		if (*each == link)
 			vector_remove(&observer->tc_links, each);
-	fd_close(&link->tcx_fd);
+	if (link->tcx_fd >= 0)
+		detacher_add(&observer->detacher,
+			     (struct unused_link){ link->route, link->tcx_fd });
 	if (link->filter.token_fd >= 0 && netns_fd >= 0 && !netns_enter(&visit, netns_fd))
 		clsact_detach(&link->filter);
 	fd_close(&link->filter.token_fd);

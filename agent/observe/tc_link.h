@@ -21,7 +21,10 @@ bool tc_link_is_on(const struct tc_link *link, struct found_route route);
 struct tc_link *tc_link_get(struct observer *observer, struct found_route route);
 
 /* Call it inside the route's network namespace. It does nothing if the link is attached. */
-int tc_link_attach(struct tc_link *link, const struct observer *observer);
+int tc_link_attach(struct tc_link *link, struct observer *observer);
 
-/* Drops a reference, and detaches with the last. `netns_fd` is the route's network namespace. */
+/*
+ * Drops a reference, and detaches with the last. A tcx link goes a moment later, and meanwhile only
+ * completes the edits that were planned already. `netns_fd` is the route's network namespace.
+ */
 void tc_link_put(struct observer *observer, struct tc_link *link, int netns_fd);

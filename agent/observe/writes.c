@@ -41,15 +41,22 @@ void writes_stop(struct target *target)
 void writes_collect(const struct observer *observer)
 {
 	int fd = bpf_map__fd(observer->bpf->maps.writes);
+	struct write_key key, kept, *after = NULL;
 	struct found_write write;
-	struct write_key key;
 
-	for (int i = 0; i < WRITES_PER_SAMPLE_MAX && !bpf_map_get_next_key(fd, NULL, &key); i++) {
-		struct target *target = bpf_map_lookup_and_delete_elem(fd, &key, &write) ?
+	for (int i = 0; i < WRITES_PER_SAMPLE_MAX && !bpf_map_get_next_key(fd, after, &key); i++) {
+		struct target *target = bpf_map_lookup_elem(fd, &key, &write) ?
 						NULL :
 						target_find(observer, write.target);
 
-		if (target)
+		/* The write stays in the map until its own target is sampled. */
+		if (target && target->traces_writes && !target_is_sampled(target)) {
+			kept = key;
+			after = &kept;
+			continue;
+		}
+		bpf_map_delete_elem(fd, &key);
+		if (target && target_is_sampled(target))
 			vector_append(&target->found.evidence.writes, write);
 	}
 }

@@ -260,8 +260,10 @@ static void hook_start(struct pod *pod, struct waiter *first)
 	 * Open the target now, so that hooks which come together share a first sample. If this
 	 * fails, the drain reports it.
 	 */
-	if (!target_open(&hook->target, setup->observer, &pod->group, options))
+	if (!target_open(&hook->target, setup->observer, &pod->group, options)) {
 		target_track(hook->target);
+		target_want_sample(hook->target, hook->asked_ns);
+	}
 	hook->session = session_start(&(struct session_setup){
 		.loop = setup->loop,
 		.observer = setup->observer,

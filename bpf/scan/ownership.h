@@ -72,8 +72,11 @@ static struct socket_owner *sock_owner(struct sock *sk)
 static void listener_disown(struct tcp_sock *tp, const struct listener_key *key)
 {
 	struct sock *sk = (struct sock *)tp;
-	struct conn *conn = sock_birth_target(sk) ? conn_create(tp) : conn_find(tp);
+	__u64 birth_target = sock_birth_target(sk);
+	struct conn *conn = conn_find(tp);
 
+	if (!conn && birth_target && !target_is_left_out(birth_target))
+		conn = conn_create(tp);
 	if (!conn)
 		return;
 	conn->target = 0;
@@ -96,6 +99,9 @@ static __noinline struct conn *conn_claim(struct tcp_sock *tp, const struct list
 			conn->ignored = held->ignored;
 		return conn;
 	}
+	/* The files of such a target were not scanned, so it may well hold the socket. */
+	if (conn && target_is_left_out(conn->target))
+		return NULL;
 	if (sk->__sk_common.skc_state == BPF_TCP_LISTEN) {
 		listener_disown(tp, key);
 		return NULL;

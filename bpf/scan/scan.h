@@ -21,6 +21,30 @@ static __always_inline struct finding *finding_new(void)
 	return &scratch;
 }
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, TARGETS_MAX);
+	__type(key, __u64);
+	__type(value, struct sample_numbers);
+} sample_numbers SEC(".maps") __weak;
+
+/* True for a target that this sample does not cover. Its state must stay as it is. */
+static __always_inline bool target_is_left_out(__u64 target)
+{
+	const struct sample_numbers *numbers = bpf_map_lookup_elem(&sample_numbers, &target);
+
+	return numbers && numbers->latest != sample;
+}
+
+/* Whether something that sample `seen` found was missing from a later sample of its target. */
+static __always_inline bool target_has_missed(__u64 target, __u64 seen)
+{
+	const struct sample_numbers *numbers = bpf_map_lookup_elem(&sample_numbers, &target);
+
+	return !numbers || seen < numbers->previous;
+}
+
 /* A socket in the file table of one of a target's processes. */
 struct socket_owner {
 	__u64 target;
@@ -81,7 +105,7 @@ static __always_inline struct counts *target_counts(__u64 target)
 {
 	struct target_counters *counters = target_counters(target);
 
-	if (!counters)
+	if (!counters || target_is_left_out(target))
 		return NULL;
 	if (counters->sample != sample) {
 		counters->sample = sample;

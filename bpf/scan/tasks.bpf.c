@@ -8,11 +8,10 @@
 #include "scan/ring.h"
 #include "scan/thread.h"
 
-#define OWNERS_SWEEP_SAMPLES 8
-
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 __u64 sample;
+bool expires_owners;
 __u32 agent_level;
 struct finding scratch;
 
@@ -33,7 +32,7 @@ struct {
 	__type(value, struct current_syscall);
 } calls SEC(".maps");
 
-static __u64 call_age_ns(struct task_struct *task, long nr)
+static __u64 call_age_ns(struct task_struct *task, __u64 target, long nr)
 {
 	struct current_syscall *call =
 		bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -41,14 +40,15 @@ static __u64 call_age_ns(struct task_struct *task, long nr)
 
 	if (!call)
 		return 0;
-	if (!call->since_ns || call->sample + 1 < sample || call->nr != nr)
+	if (!call->since_ns || target_has_missed(target, call->sample) || call->nr != nr)
 		call->since_ns = now_ns;
 	call->sample = sample;
 	call->nr = nr;
 	return now_ns - call->since_ns;
 }
 
-static void thread_describe_call(struct task_struct *task, struct found_thread *thread)
+static void thread_describe_call(struct task_struct *task, __u64 target,
+				 struct found_thread *thread)
 {
 	unsigned int state = task->__state;
 	enum syscall_class class;
@@ -72,7 +72,7 @@ static void thread_describe_call(struct task_struct *task, struct found_thread *
 			(state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
 	thread->syscall = (__s32)nr;
 	if (thread->works || thread->sleep_left_ns)
-		thread->call_age_ns = call_age_ns(task, nr);
+		thread->call_age_ns = call_age_ns(task, target, nr);
 	if (thread->works && file)
 		file_describe(file, &thread->file);
 }
@@ -107,7 +107,7 @@ static void leader_describe(struct task_struct *task, struct found_thread *threa
 
 static long socket_owner_expire(void *map, __u64 *inode, struct socket_owner *socket_owner)
 {
-	if (socket_owner->sample + 1 < sample)
+	if (target_has_missed(socket_owner->target, socket_owner->sample))
 		bpf_map_delete_elem(map, inode);
 	return 0;
 }
@@ -124,7 +124,7 @@ int scan_tasks(struct bpf_iter__task *ctx)
 
 	agent_level = agent->thread_pid->level;
 	/* The last run of the walk has no task. It expires old entries for the file iterator. */
-	if (!task && sample % OWNERS_SWEEP_SAMPLES == 0)
+	if (!task && expires_owners)
 		bpf_for_each_map_elem(&socket_owners, socket_owner_expire, NULL, 0);
 	if (!task || task->flags & PF_KTHREAD)
 		return 0;
@@ -144,7 +144,7 @@ int scan_tasks(struct bpf_iter__task *ctx)
 		BPF_CORE_READ_STR_INTO(&thread->comm, task, comm);
 		if (is_leader)
 			leader_describe(task, thread);
-		thread_describe_call(task, thread);
+		thread_describe_call(task, found->target, thread);
 		thread_describe_sent(task, found);
 		if (!report(ctx->meta, found))
 			return 0;

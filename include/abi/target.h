@@ -138,6 +138,12 @@ struct target_counters {
 	struct counts counts;
 };
 
+/* A sample may leave targets out. These are the numbers of the last two that covered one. */
+struct sample_numbers {
+	__u64 latest;
+	__u64 previous;
+};
+
 /* A network namespace in which the target serves. */
 struct found_netns {
 	__u32 inode;

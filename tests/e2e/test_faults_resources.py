@@ -112,6 +112,7 @@ def test_drains_through_one_serve_leak_nothing(box, node):
 
     drain_each(1 if IN_GUEST else 5)
     until(lambda: not list(box.state_dir.glob("*.lock")), "the last drain to end")
+    until(lambda: not any("link_type:\ttcx" in each for each in bpf.descriptions(pid)), "its tcx links to close")
     before, heap_before_kb = holdings()
     drain_each(-(-1000 // len(pods)) if SOAKS else 2 if IN_GUEST else 15)
     until(lambda: holdings()[0] == before, lambda: f"{holdings()[0]} to be {before}")

@@ -2,15 +2,18 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
 from harness import bpf, services, wire
 from harness.agent import BUILD
 from harness.clients import PORT, Client
+from harness.patience import until
 
 pytestmark = pytest.mark.every_kernel
 
+MAPS = "config_map", "rules_map", "counters_map", "sample_numbers"
 OLD = "ignore-port 81 busy-file old"
 NEW = "ignore-port 82 ignore-comm cron presume-busy 7s max-sleep 9s busy-file new busy-file newer"
 
@@ -56,8 +59,12 @@ class Targets:
         """All that a target can leave behind. Before Linux 6.6 a tc attachment is a filter, and no link."""
         pid = self.process.pid
         return {"descriptors": len(os.listdir(f"/proc/{pid}/fd")), "objects": bpf.objects_of(pid),
-                "entries": [len(bpf.entries(pid, name)) for name in ("config_map", "rules_map", "counters_map")],
+                "entries": [len(bpf.entries(pid, name)) for name in MAPS],
                 "tc": wire.sh(self.box, "tc qdisc show; tc filter show dev lo egress")}
+
+    def returns_to(self, holdings):
+        """A tcx link is closed in the background."""
+        return until(lambda: self.holdings() == holdings, lambda: f"{holdings}, and not {self.holdings()}")
 
 
 @pytest.fixture
@@ -135,7 +142,7 @@ def test_seal_that_cannot_be_sent_is_not_kept(configured):
     assert answer["error"] and not answer["sealed"] and configured.agree()
 
 
-@pytest.mark.parametrize("nth", [1, 2, 3])
+@pytest.mark.parametrize("nth", [1, 2, 3, 4])
 def test_open_that_fails_leaves_nothing(box, targets, nth):
     before = targets.holdings()
     targets.fail("updates", nth)
@@ -168,7 +175,7 @@ def test_attachments_go_when_the_last_user_closes_the_target(box, targets):
     targets.do("close")
     assert targets.holdings() == attached and len(bpf.programs_on(box.target)) == 2
     targets.do("close", handle=1)
-    assert targets.holdings() == before and not bpf.programs_on(box.target)
+    assert targets.returns_to(before) and not bpf.programs_on(box.target)
     Client().get()
 
 
@@ -177,7 +184,7 @@ def test_end_of_a_drain_leaves_only_the_tracking(box, targets):
     targets.do(f"open {box.target.path}", "track", "sample")
     before = targets.holdings()
     assert not targets.do("trace", "announce", "seal", "end-drain")["sealed"]
-    assert targets.holdings() == before and targets.agree()
+    assert targets.returns_to(before) and targets.agree()
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -194,7 +201,7 @@ def test_attachment_that_two_targets_share_stays_until_both_have_ended(box, targ
     targets.do("end-drain", handle=first)
     assert targets.holdings() == attached
     targets.do("end-drain", handle=1 - first)
-    assert targets.holdings() == before
+    assert targets.returns_to(before)
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -210,3 +217,43 @@ def test_cgroup_that_made_the_listeners_of_two_targets_is_tracked_until_both_are
     assert len(bpf.programs_on(maker)) == 2
     targets.do("close", handle=1 - first)
     assert not bpf.programs_on(maker)
+
+
+def test_drain_that_follows_at_once_gets_the_interfaces_that_are_still_being_left(box, targets):
+    wire.sh(box, "ip link add near up type veth peer name far; ip addr add 10.0.0.1/24 dev near")
+    serve(box, box.target)
+    targets.do(f"open {box.target.path}", "sample")
+    before = targets.holdings()
+    attached = targets.do("announce") and targets.holdings()
+    targets.do(*["end-drain", "announce"] * 5)
+    assert targets.holdings()["descriptors"] == attached["descriptors"] > before["descriptors"]
+
+
+@pytest.fixture
+def pair(box, targets):
+    """Two targets, of which the second sleeps. Neither has been sampled."""
+    for handle, cgroup in enumerate([box.target, box.outside]):
+        box.shell("echo; exec sleep 1d", cgroup)
+        targets.do(f"open {cgroup.path}", handle=handle)
+    return targets
+
+
+def test_sample_covers_another_target_only_from_when_that_wants_it(pair):
+    pair.do(f"want {time.monotonic_ns() + 10**15}", handle=1)
+    assert pair.do("sample")["taken_ns"] and not pair.do("show", handle=1)["taken_ns"]
+    pair.do(f"want {time.monotonic_ns()}", handle=1)
+    shared = pair.do("sample")["taken_ns"]
+    assert pair.do("sample")["taken_ns"] > shared == pair.do("show", handle=1)["taken_ns"]
+
+
+def test_call_keeps_its_age_while_only_another_target_is_sampled(pair):
+    age_ns = until(lambda: pair.do("sample", handle=1)["call_age_ns"], "the sleep to begin")
+    pair.do(*["sample"] * 3)
+    assert pair.do("sample", handle=1)["call_age_ns"] > age_ns
+
+
+def test_write_is_kept_while_only_another_target_is_sampled(box, pair):
+    pair.do("trace", handle=1)
+    box.shell("echo . > out.txt; echo", box.outside)
+    assert pair.do("trace", "sample")["writes"] == 0
+    assert pair.do("sample", handle=1)["writes"] == 1

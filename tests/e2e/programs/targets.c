@@ -95,8 +95,13 @@ static void json_set_hex(struct json_object *json, const char *key, const void *
 
 static void target_describe(const struct target *target, struct json_object *json)
 {
+	const struct evidence *evidence = &target_findings(target)->evidence;
 	const struct snapshot *seen = target_snapshot(target);
 
+	json_set_number(json, "taken_ns", seen->taken_ns);
+	json_set_number(json, "writes", evidence->writes.count);
+	if (evidence->threads.count)
+		json_set_number(json, "call_age_ns", evidence->threads.items[0].call_age_ns);
 	json_set_hex(json, "config", target_config(target), sizeof(struct target_config));
 	json_set_hex(json, "rules", target_rules(target), sizeof(struct rules));
 	json_set_hex(json, "job_rule", &target_jobs(target)->rule, sizeof(struct job_rule));
@@ -127,6 +132,8 @@ static int command_run(const char *command, struct target **target)
 
 	if (!strcmp(command, "drop"))
 		target_change_free(&change);
+	else if (!strcmp(command, "want"))
+		target_want_sample(*target, strtoull(word_next(), NULL, 10));
 	else if (!strcmp(command, "end-drain"))
 		target_end_drain(*target);
 	else if (!strcmp(command, "close"))
