@@ -3,6 +3,8 @@ import os
 import re
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 from pathlib import Path
 
@@ -212,6 +214,22 @@ def test_serve_and_top_find_the_machines_units_by_themselves(box):
     services.release(box)
     systemctl("stop", "web")
     assert not any("web.service" in name for name in Exporter.sees({'drains_total{outcome="drained"}': 1}))
+
+
+def test_unit_for_serve_runs_the_drain_of_the_drop_in(box):
+    web(box, "ProtectSystem=full")
+    start_serve(box, "")
+    until(lambda: not is_refused(AGENT), "the agent to listen")
+    held, = services.hold(box, path="/pause")
+    job = begin("stop")
+    until(is_refused, "the gate to close")
+    with socket.socket(socket.AF_UNIX) as caller:
+        caller.connect(str(*Path("/run/ebbtide").glob("*.sock")))
+        leader, = struct.unpack("i", caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
+    assert leader == int(state("ebbtide")["MainPID"])
+    services.release(box)
+    assert job.wait(PATIENCE) == 0 and held.body() == b"half done"
+    assert (state()["ActiveState"], state()["Result"]) == ("inactive", "success")
 
 
 def test_unit_for_serve_answers_a_hook(box, node):
