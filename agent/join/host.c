@@ -89,15 +89,16 @@ static void on_timer(int fd, short what, void *context)
 }
 
 /* Returns why we would not do just what the caller itself would, or NULL. */
-static const char *obstacle_find(const struct client *client, const struct json_object *hello,
-				 uint64_t cgroup_id)
+static const char *obstacle_find(const struct client *client, const struct json_object *hello)
 {
 	const struct cgroup *group = target_cgroup(client->targets.items[0]);
 	const struct drain_request *request = &client->request;
 	struct exec_env env = exec_env_own(group);
 
-	if (group->id != cgroup_id)
-		return "it watches the cgroups inside one by one";
+	if (group->id != client->cgroup_id)
+		return cgroup_is_within(group, client->cgroup_id) ?
+			       "it watches the cgroups inside one by one" :
+			       "it watches that only as a part of a larger cgroup";
 	if (!exec_env_covers(&env, &request->env, &request->options))
 		return "it has other privileges or namespaces";
 	if (!hello_shares_setup(hello, &request->options, group))
@@ -151,9 +152,9 @@ static bool status_begin(struct client *client, const char *obstacle)
 	return true;
 }
 
-static bool drain_begin(struct client *client, const char *obstacle, uint64_t cgroup_id)
+static bool drain_begin(struct client *client, const char *obstacle)
 {
-	if (lock_is_held(cgroup_id)) {
+	if (lock_is_held(client->cgroup_id)) {
 		client_offer(client, OFFER_JOIN, NULL);
 		return false;
 	}
@@ -166,32 +167,27 @@ static bool drain_begin(struct client *client, const char *obstacle, uint64_t cg
 static bool client_begin(struct client *client, struct json_object *hello)
 {
 	AUTO(ids_free) struct ids lineage = {};
-	struct observer *observer = client->host->observer;
+	const struct host *host = client->host;
 	const char *obstacle;
 
 	hello_lineage(hello, &lineage);
 	if (!lineage.count)
 		return false;
-	targets_open_within(&client->targets, observer, lineage.items[0]);
+	client->cgroup_id = lineage.items[0];
 	/* A stop of the cgroup that we run in would end its own drain. */
-	if (client->host->is_retired || ids_contain(&client->host->lineage, lineage.items[0]) ||
-	    (!client->targets.count && !observer_has_target(observer, &lineage))) {
-		client_offer(client, OFFER_NOTHING, NULL);
-		return false;
-	}
+	if (!host->is_retired && !ids_contain(&host->lineage, client->cgroup_id))
+		targets_open_overlapping(&client->targets, host->observer, &lineage);
 	if (!client->targets.count) {
-		client_offer(client, OFFER_REFUSAL,
-			     "it watches that only as a part of a larger cgroup");
+		client_offer(client, OFFER_NOTHING, NULL);
 		return false;
 	}
 	if (caller_check(client, hello)) {
 		client_offer(client, OFFER_REFUSAL, failure_text());
 		return false;
 	}
-	obstacle = obstacle_find(client, hello, lineage.items[0]);
-	return client->request.options.verb == VERB_STATUS ?
-		       status_begin(client, obstacle) :
-		       drain_begin(client, obstacle, lineage.items[0]);
+	obstacle = obstacle_find(client, hello);
+	return client->request.options.verb == VERB_STATUS ? status_begin(client, obstacle) :
+							     drain_begin(client, obstacle);
 }
 
 /* A caller that has a witness shuts down its side once its own drain has begun. */

@@ -13,7 +13,8 @@ struct client {
 	struct wire *wire; /* NULL once a leader has the connection */
 	struct drain_request request;
 	enum offer offer;
-	/* The caller's target or, if that is not watched itself, the targets inside it. */
+	uint64_t cgroup_id; /* of the caller's target */
+	/* That target or, if it is not watched itself, the one around it or those inside it. */
 	struct targets targets;
 	struct event *timer;
 	struct leader *leader;

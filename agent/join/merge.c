@@ -56,19 +56,6 @@ bool successor_must_wait(const struct snapshot *seen, const struct rules *rules,
 	return false;
 }
 
-bool snapshot_proves_work_before(const struct snapshot *seen, uint64_t moment_ns)
-{
-	for (size_t i = 0; i < seen->blocker_count; i++) {
-		const struct found_work *work = &seen->blockers[i];
-		bool is_exchange = work->kind == WORK_REQUEST || work->kind == WORK_RESPONSE;
-
-		if (((is_exchange && work->is_exact) || work->kind == WORK_TRANSACTION) &&
-		    !work->guess && seen->taken_ns <= time_after(moment_ns, work->age_ns))
-			return true;
-	}
-	return false;
-}
-
 bool joiner_is_overdue(const struct drain_request *request, uint64_t now_ns)
 {
 	return request->options.verb == VERB_WAIT &&

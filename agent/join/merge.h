@@ -35,9 +35,6 @@ struct merged requests_merge(const struct drain_requests *requests,
 bool successor_must_wait(const struct snapshot *seen, const struct rules *rules,
 			 uint64_t replaced_ns);
 
-/* Whether a parser knows of a request or a transaction that began before `moment_ns`. */
-bool snapshot_proves_work_before(const struct snapshot *seen, uint64_t moment_ns);
-
 /* Whether a `wait` that runs on another caller's terms has reached its own timeout. */
 bool joiner_is_overdue(const struct drain_request *request, uint64_t now_ns);
 

@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Lends the targets that a resident agent has open to a caller who asks about them. */
-#include "base/auto.h"
 #include "base/duration.h"
 #include "observe/target_private.h"
 
-static bool target_is_below(const struct target *target, uint64_t cgroup_id)
+void targets_open_overlapping(struct targets *opened, const struct observer *observer,
+			      const struct ids *lineage)
 {
-	AUTO(ids_free) struct ids lineage = {};
+	struct target *holder = NULL;
 
-	cgroup_list_lineage(&target->group, &lineage);
-	return ids_contain(&lineage, cgroup_id);
-}
-
-void targets_open_within(struct targets *opened, const struct observer *observer,
-			 uint64_t cgroup_id)
-{
-	struct target *itself = target_find(observer, cgroup_id);
-
+	vector_each(id, lineage)
+		holder = holder ?: target_find(observer, *id);
 	vector_each(target, &observer->targets) {
-		if (itself ? *target != itself : !target_is_below(*target, cgroup_id))
+		if (holder ? *target != holder :
+			     !cgroup_is_within(&(*target)->group, lineage->items[0]))
 			continue;
 		(*target)->users++;
 		vector_append(opened, *target);
@@ -30,14 +24,6 @@ void targets_close(struct targets *targets)
 	vector_each(target, targets)
 		target_close(target);
 	vector_free(targets);
-}
-
-bool observer_has_target(const struct observer *observer, const struct ids *cgroup_ids)
-{
-	vector_each(id, cgroup_ids)
-		if (target_find(observer, *id))
-			return true;
-	return false;
 }
 
 int target_sample_as(struct target *target, const struct options *options, uint64_t asked_ns,

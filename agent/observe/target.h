@@ -37,11 +37,13 @@ bool target_is_shared(const struct target *target);
 
 struct targets VECTOR(struct target *);
 
-/* Shares the open target that has this cgroup or, if there is none, all that lie below it. */
-void targets_open_within(struct targets *opened, const struct observer *observer,
-			 uint64_t cgroup_id);
+/*
+ * Shares the open target that is, or contains, the cgroup with this lineage. If there is none, it
+ * shares all that lie inside that cgroup.
+ */
+void targets_open_overlapping(struct targets *opened, const struct observer *observer,
+			      const struct ids *lineage);
 void targets_close(struct targets *targets);
-bool observer_has_target(const struct observer *observer, const struct ids *cgroup_ids);
 
 /*
  * Configuration. A function in this section that fails leaves the target as it was, in memory and

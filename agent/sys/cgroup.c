@@ -119,6 +119,14 @@ void cgroup_list_lineage(const struct cgroup *group, struct ids *ids)
 	}
 }
 
+bool cgroup_is_within(const struct cgroup *group, uint64_t ancestor_id)
+{
+	AUTO(ids_free) struct ids lineage = {};
+
+	cgroup_list_lineage(group, &lineage);
+	return ids_contain(&lineage, ancestor_id);
+}
+
 int cgroup_kill(const struct cgroup *group)
 {
 	return cgroup_write(group, "cgroup.kill", "1");

@@ -40,6 +40,7 @@ int cgroup_list_pids(const struct cgroup *group, struct ids *pids);
 
 /* Adds the cgroup's id, and then those of its ancestors, as far up as its mount goes. */
 void cgroup_list_lineage(const struct cgroup *group, struct ids *ids);
+bool cgroup_is_within(const struct cgroup *group, uint64_t ancestor_id);
 
 int cgroup_kill(const struct cgroup *group);
 

@@ -257,11 +257,17 @@ def test_stop_of_a_cgroup_above_the_watched_one_waits_for_what_is_known(box):
     stop.exits(0)
 
 
-def test_stop_of_a_part_of_the_watched_cgroup_says_that_it_is_alone(box):
-    inner = box.target.child("web")
-    services.start(box, services.node(box), cgroup=inner)
+def test_stop_of_a_part_of_the_watched_cgroup_waits_for_its_own_requests_only(box):
+    web, sidecar, elsewhere = box.target.child("web"), box.target.child("sidecar"), ("127.0.0.1", services.PORT + 1)
+    services.start(box, services.node(box), cgroup=web)
+    services.start(box, services.go(box, elsewhere), elsewhere, sidecar)
     serve(box)
-    assert f"a larger cgroup; {ALONE}" in drain(box, "stop", target=inner).exits(0).stderr
+    slow = paused_reply(box)
+    drain(box, "stop", target=sidecar).exits(0)
+    stop = drain(box, "stop", target=web).says("a larger cgroup").is_held_by("still sees a request")
+    release(box)
+    assert answers(slow) == [b"half done"]
+    stop.exits(0)
 
 
 def test_stop_from_inside_the_service_is_spared(box, server, resident):
