@@ -22,7 +22,7 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 # What a static library needs in its turn differs by distribution: a newer libelf needs zstd.
 PACKAGES := libbpf libelf zlib libevent_openssl libevent_extra libevent_core libssl libcrypto json-c yaml-0.1 ncursesw
 LIBS = $(shell $(PKG_CONFIG_ENV) $(PKG_CONFIG) --static --libs $(PACKAGES)) -Wl,--wrap=dlopen
-PURE_LIBS := -ljson-c -lyaml -levent_extra -levent_core
+PURE_LIBS := -ljson-c -lyaml -levent_extra -levent_core -lz
 
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Ibpf -Iinclude \
 	-D__TARGET_ARCH_$(ARCH:amd64=x86) $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(TRIPLET)

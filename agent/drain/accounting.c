@@ -8,6 +8,7 @@
 void accounting_begin(struct drain *drain)
 {
 	target_take_losses(drain->target, drain->accounting.earlier_losses, NULL);
+	drain->accounting.earlier_replies = target_count_replies(drain->target);
 }
 
 void accounting_count_losses(struct drain *drain)

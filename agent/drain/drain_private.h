@@ -33,6 +33,7 @@ struct sampling {
 
 struct accounting {
 	uint32_t earlier_losses[LOSS_KINDS];
+	uint64_t earlier_replies;
 	size_t listeners;
 	struct ids roots; /* the topmost processes of the first sample that are still there */
 	struct works untracked; /* the latest jobs and sessions whose end no packet would show */

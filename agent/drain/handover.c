@@ -63,8 +63,9 @@ static bool handler_can_take_over(struct drain *drain)
 	uint64_t due_ns = time_after(drain->terms.asked_ns, handler_delay_ns(drain->terms.options));
 
 	return seen->taken_ns >= due_ns && only_new_work_is_left(drain, due_ns) &&
-	       seen->replies >= RESTLESS_REPLIES_MIN && sample_has_restless_clients(seen) &&
-	       handler_find(drain) == HANDLER_OWN && profiling_lets_handler_work(drain);
+	       seen->replies - drain->accounting.earlier_replies >= RESTLESS_REPLIES_MIN &&
+	       sample_has_restless_clients(seen) && handler_find(drain) == HANDLER_OWN &&
+	       profiling_lets_handler_work(drain);
 }
 
 bool handover_is_due(struct drain *drain)

@@ -36,7 +36,7 @@ static int status_sample(struct client *client, struct string *profile)
 struct json_object *status_window_close(struct client *client)
 {
 	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
-	const struct target *target = client->targets.items[0];
+	struct target *target = client->targets.items[0];
 	const char *name = target_cgroup(target)->name;
 	AUTO_FREE char *text = NULL;
 	struct json_object *reply;
@@ -50,5 +50,7 @@ struct json_object *status_window_close(struct client *client)
 	json_set_text(reply, "text", text);
 	json_object_object_add(reply, "report",
 			       json_status(name, &status, target_snapshot(target)));
+	/* If the caller's rules have ignored other requests than ours, a sample puts that right. */
+	target_sample(target, 0);
 	return reply;
 }

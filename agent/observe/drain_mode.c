@@ -98,6 +98,9 @@ static struct target_config config_without_drain(const struct target_config *con
 
 void target_end_drain(struct target *target)
 {
+	uint64_t paths = target->rules.paths.digest, agents = target->rules.agents.digest;
+	bool was_draining = target->config.draining;
+
 	target_stop_announcing(target);
 	tls_end_drain(target);
 	target_want_sample(target, FOREVER);
@@ -109,4 +112,9 @@ void target_end_drain(struct target *target)
 	/* If this fails, the watcher's next sample tries again. */
 	if (target->watcher_options && target_is_shared(target))
 		target_configure(target, target->watcher_options, clock_now_ns());
+	/* A sample clears the drain's marks from the connections, and judges their requests again.
+	 */
+	if (was_draining || paths != target->rules.paths.digest ||
+	    agents != target->rules.agents.digest)
+		target->stale_before_ns = clock_now_ns();
 }

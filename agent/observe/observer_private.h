@@ -24,6 +24,7 @@ struct observer {
 	struct prober *prober; /* NULL until a target has use for it */
 	struct VECTOR(struct target *) targets;
 	uint64_t owners_expired_in; /* the number of the last sample that expired socket owners */
+	uint64_t sweep_due_ns; /* for the map of outbound sessions */
 
 	/* Attachments that targets share. Each is counted, and goes with its last user. */
 	struct VECTOR(struct cgroup_link *) cgroup_links;

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/param.h>
 
+#include "base/auto.h"
 #include "base/duration.h"
 #include "observe/target_private.h"
 #include "sys/procs.h"
@@ -104,6 +105,7 @@ static void sample_number(struct observer *observer, const struct target *asker)
 /* With no `asker`, the sample covers all targets. */
 static int sample_take(struct observer *observer, const struct target *asker)
 {
+	AUTO(ids_free) struct ids sessions = {};
 	uint64_t began_ns = clock_now_ns();
 	int err, target_error;
 
@@ -114,6 +116,8 @@ static int sample_take(struct observer *observer, const struct target *asker)
 			sample_begin(*target, began_ns);
 	/* Read the connections first, so that one which the scan misses cannot be a new one. */
 	consumer_slots_read(observer);
+	if (!asker)
+		outbound_sessions_list(observer, &sessions);
 	err = scan_run(observer, &target_error);
 	writes_collect(observer);
 	vector_each(each, &observer->targets) {
@@ -126,6 +130,8 @@ static int sample_take(struct observer *observer, const struct target *asker)
 		if (asker || !target->config.draining)
 			target->found.cost_ns = clock_now_ns() - began_ns;
 	}
+	if (!err)
+		outbound_sessions_sweep(observer, &sessions);
 	return err ?: target_error;
 }
 

@@ -118,6 +118,11 @@ void writes_stop(struct target *target);
 /* consumer_slot.c gives each target a copy of what its consumer gate knows. */
 void consumer_slots_read(const struct observer *observer);
 
+/* outbound_sessions.c. List them before a scan of all targets, so that one which it misses is not
+ * new. */
+void outbound_sessions_list(struct observer *observer, struct ids *cookies);
+void outbound_sessions_sweep(const struct observer *observer, const struct ids *cookies);
+
 /* jobs.c */
 void target_judge_jobs(struct target *target);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <string.h>
+#include <zlib.h>
 
 #include "base/auto.h"
 #include "base/memory.h"
@@ -73,6 +74,11 @@ int rules_build_callers(struct rules *callers, const struct options *options)
 	return err;
 }
 
+static void matcher_finish(struct matcher *matcher)
+{
+	matcher->digest = crc32(0, (const Bytef *)matcher, offsetof(struct matcher, digest));
+}
+
 int rules_build(struct rules *rules, const struct options *options)
 {
 	int err = 0;
@@ -83,6 +89,8 @@ int rules_build(struct rules *rules, const struct options *options)
 	for (size_t i = 0; i < options->listed_count; i++)
 		if (option_is_rule(options->listed[i].id))
 			err = err ?: list_add(rules, &options->listed[i]);
+	matcher_finish(&rules->paths);
+	matcher_finish(&rules->agents);
 	return err ?: ports_order(rules);
 }
 

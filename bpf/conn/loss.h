@@ -108,12 +108,16 @@ __noinline int loss_record(struct __sk_buff *skb, const struct conn *conn, const
 	struct tcp_sock *tp = packet_tcp_sock(skb);
 	struct target_counters *counters = conn ? target_counters(conn->target) : NULL;
 	struct found_loss found = {};
+	enum treatment treatment;
 	__u64 cookie;
 
 	if (!tp || !counters || !loss)
 		return 0;
 	sock_closed_endpoints(tp, &found.work.local, &found.work.peer);
-	if (target_ignores(conn->target, found.work.local.port, &found.work.peer))
+	treatment =
+		rules_treat(target_rules(conn->target), found.work.local.port, &found.work.peer);
+	/* On a port that is named a stream, a parser's state is from before those rules. */
+	if (treatment == TREAT_IGNORE || (treatment == TREAT_STREAM && loss->summary.protocol))
 		return 0;
 	__sync_fetch_and_add(&counters->losses[bytes_within(loss->kind, LOSS_KINDS - 1)],
 			     loss->count);

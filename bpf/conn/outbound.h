@@ -38,6 +38,13 @@ static __always_inline bool outbound_is_followed(struct tcp_sock *tp, __u64 targ
 	       !((struct sock *)tp)->sk_max_ack_backlog && !tcp_is_subflow(tp);
 }
 
+static __always_inline bool target_is_draining(__u64 target)
+{
+	const struct target_config *config = target_config(target);
+
+	return config && config->draining;
+}
+
 /* Such as 443, 6443 and 8443. */
 static __always_inline bool port_is_for_https(__u16 port)
 {
@@ -79,6 +86,8 @@ __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 	chunk->client_spoke_last = outbound_spoke_last(parser, chunk, tp);
 	parser->client_has_turn = chunk->from_client;
 	parser->has_outbound_turn = true;
+	if (parser->needs_no_past && !target_is_draining(chunk->target))
+		return true;
 	parser_feed(skb, parser, chunk);
 	if (parser->inner.has_been_read)
 		return true;

@@ -82,6 +82,8 @@ struct parser {
 	bool has_outbound_turn; /* a chunk has passed, so client_has_turn is known */
 	bool client_has_turn; /* the client sent the latest chunk */
 	bool is_published; /* it has an entry in `outbound_sessions` */
+	bool needs_no_past; /* it is known to be no session, so only a drain has use for its bytes
+			     */
 
 	struct flow client;
 	struct flow server;

@@ -12,7 +12,11 @@ __noinline int session_publish(struct parser *parser, __u64 cookie)
 	struct pending pending = {};
 
 	parser_describe(parser, &summary);
-	if (!parser || (!summary.is_session && (!parser->is_published || summary.takes_turns)))
+	if (!parser)
+		return 0;
+	parser->needs_no_past = summary.is_exact && (summary.takes_turns || summary.multiplexes) &&
+				!summary.is_session && !parser->is_published;
+	if (!summary.is_session && (!parser->is_published || summary.takes_turns))
 		return 0;
 	if (summary.is_session &&
 	    parser_pending(parser, parser->client.next_seq, parser->server.next_seq, &pending))
@@ -44,7 +48,8 @@ __noinline int request_publish(struct parser *parser, __u64 cookie, __u64 target
 	struct summary summary = {};
 	struct pending pending = {};
 
-	if (!parser || !config || !config->draining)
+	/* What an earlier drain published must not come to stand for a later request. */
+	if (!parser || !config || (!config->draining && !parser->is_published))
 		return 0;
 	parser_describe(parser, &summary);
 	if (!summary.takes_turns || !summary.has_request_line ||
@@ -57,5 +62,6 @@ __noinline int request_publish(struct parser *parser, __u64 cookie, __u64 target
 
 	bpf_map_update_elem(&outbound_sessions, &cookie, &session, BPF_ANY);
 	parser->is_published = true;
+	parser->needs_no_past = false;
 	return 0;
 }

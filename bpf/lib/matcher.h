@@ -10,6 +10,37 @@ struct matcher_state {
 	bool has_begun;
 };
 
+/* Which of a connection's last 64 requests a matcher has matched. */
+struct matches {
+	__u64 digest; /* of that matcher */
+	__u64 recent; /* bit N is for request number `latest` - N */
+	__u32 latest;
+};
+
+STANDALONE int matches_add(struct matches *matches, const struct matcher *matcher, __u32 request)
+{
+	__u32 since;
+
+	if (!matches || !matcher)
+		return 0;
+	since = request - matches->latest;
+	if (matches->digest != matcher->digest || since >= 64)
+		matches->recent = 1;
+	else
+		matches->recent = matches->recent << since | 1;
+	matches->digest = matcher->digest;
+	matches->latest = request;
+	return 0;
+}
+
+static __always_inline bool matches_include(const struct matches *matches,
+					    const struct matcher *matcher, __u32 request)
+{
+	__u32 age = matches->latest - request;
+
+	return matches->digest == matcher->digest && age < 64 && matches->recent >> age & 1;
+}
+
 /* True if a pattern ends with this byte. */
 STANDALONE int matcher_step(const struct matcher *matcher, struct matcher_state *state, __u8 byte,
 			    bool is_safe_method)

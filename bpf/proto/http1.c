@@ -156,7 +156,8 @@ static __always_inline bool pending(const struct parser *parser, struct pending 
 	owed->may_go_on =
 		request_body_may_go_on(parser) && http->asked == 1 && !owed->requests && !has_body;
 	owed->unverified = owed->may_go_on || (http->pipelines && !parser->from_start);
-	owed->only_ignored = http->asked && !http->asked_work && !owed->requests;
+	owed->only_ignored =
+		http->asked && !owed->requests && (!http->asked_work || !http->answered);
 	return true;
 }
 

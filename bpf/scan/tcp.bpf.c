@@ -9,6 +9,7 @@
 #include "conn/describe.h"
 #include "scan/connection.h"
 #include "scan/notify.h"
+#include "scan/review.h"
 #include "scan/session.h"
 #include "scan/tls_holders.h"
 #include "source/tls/mirror.h"
@@ -203,7 +204,6 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		conn_recall(conn, tp);
 	if (conn->recall)
 		summary.protocol = conn->recalled_protocol;
-	stream_look_at(conn, tp);
 	multiplex_look_at(conn, &summary);
 	if (treatment != TREAT_IGNORE)
 		conn_judge(verdict, conn, tp, config, treatment);
@@ -314,6 +314,8 @@ int scan_tcp(struct bpf_iter__tcp *ctx)
 	if (!listens) {
 		enum treatment treatment = TREAT_IGNORE;
 
+		stream_look_at(conn, tp);
+		conn_review(conn, parser_find(tp));
 		if (!conn->ignored && !is_wake_up_pipe(tp, &key))
 			treatment = rules_treat(target_rules(conn->target), key.local.port,
 						&found->work.peer);
@@ -322,6 +324,7 @@ int scan_tcp(struct bpf_iter__tcp *ctx)
 		count_connection(ctx->meta, conn, tp, treatment, found);
 		return 0;
 	}
+	repeats_forget(found->target);
 	if (bpf_map_update_elem(&listener_targets, &key, &found->target, BPF_ANY))
 		counts->lost++;
 	/* A client that was sent a cookie leaves no trace here, yet believes it is connected. */

@@ -74,6 +74,9 @@ static bool count_unix_connection(struct bpf_iter_meta *meta, struct counts *cou
 
 	if (!held->since_ns)
 		held->since_ns = held->active_ns = now_ns;
+	/* A request may have come and been read between a watcher's samples. */
+	if (config->draining && held->active_ns < config->asked_ns)
+		held->active_ns = config->asked_ns;
 	work->age_ns = now_ns - held->since_ns;
 	work->pid = pid_for_agent(BPF_CORE_READ(sk, sk_peer_pid));
 	is_outsider = sock_birth_target((struct sock *)peer) != found->target;

@@ -52,6 +52,7 @@ struct matcher {
 	__u64 ends_any_method[MATCHER_WORDS]; /* the ends not in this set match only GET and HEAD */
 	__u32 bits_used;
 	__u32 given_bits; /* bits used by the user's patterns, which precede the health checkers' */
+	__u64 digest; /* of all the above, to tell these patterns from those of other rules */
 };
 
 struct rules {
@@ -67,7 +68,7 @@ struct rules {
 	__u64 checker_keys[CHECKERS_MAX]; /* the keys of the health checkers in `agents`, then 0s */
 };
 
-_Static_assert(sizeof(struct rules) == 14592, "ABI");
+_Static_assert(sizeof(struct rules) == 14608, "ABI");
 
 /* Folds the case of a User-Agent's first 8 bytes, which are enough to rule out most agents. */
 static inline __u64 checker_key(__u64 first_bytes)

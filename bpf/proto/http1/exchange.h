@@ -9,12 +9,12 @@ DEFINE_STATE(struct http1);
 
 static inline bool response_is_under_way(const struct parser *parser)
 {
-	return parser->server.skip_bytes || state_of(parser)->response.phase != PHASE_BETWEEN;
+	return message_is_under_way(&state_of(parser)->response, &parser->server);
 }
 
 static inline bool request_is_under_way(const struct parser *parser)
 {
-	return parser->client.skip_bytes || state_of(parser)->request.phase != PHASE_BETWEEN;
+	return message_is_under_way(&state_of(parser)->request, &parser->client);
 }
 
 static inline bool response_ends_at_close(const struct parser *parser)

@@ -37,7 +37,8 @@ static __always_inline bool request_line_read_whole(struct parser *parser,
 	    !opens_exactly(window->bytes + bytes_within(version, WINDOW_BYTES), " HTTP/1.1"))
 		return false;
 	path_end = (__u32)window_find(window, line.at + LENGTH_OF("GET /"), PATH_ENDS);
-	if (path_end != version && (__u32)window_find(window, path_end, ONLY(' ')) != version)
+	if (path_end != version && (window->bytes[bytes_within(path_end, WINDOW_BYTES)] != '?' ||
+				    (__u32)window_find(window, path_end, ONLY(' ')) != version))
 		return false;
 
 	request_begin(parser, chunk);
@@ -118,7 +119,7 @@ STANDALONE int agent_match(struct http1 *http, const struct matcher *matcher,
 	}
 	http->matching.expected[0] = expected;
 	if (ended && (http->request_traits & TRAIT_SAFE || ended & matcher->ends_any_method[0]))
-		http->request_traits |= TRAIT_IGNORED;
+		request_ignore(http, &http->agent_matches, matcher);
 	return 0;
 }
 

@@ -34,16 +34,21 @@ static void line_keep(struct request_line *line, __u8 byte)
 /* Secrets are left out: a query, a fragment, a session id, and a whole URL with its password. */
 static void line_keep_path(struct request_line *line, __u8 byte, bool is_first)
 {
-	if (byte == ' ' || byte == '?' || byte == '#' || byte == ';' || (is_first && byte != '/'))
-		line->bytes = sizeof(line->text);
+	if (line->bytes >= LINE_ENDED)
+		return;
+	if (byte == '#' || byte == ';' || (is_first && byte != '/'))
+		line->bytes = LINE_ENDED_EARLY;
+	else if (byte == ' ' || byte == '?')
+		line->bytes = LINE_ENDED;
 	line_keep(line, byte);
 }
 
-static void request_match(struct http1 *http, const struct matcher *matcher, __u8 byte)
+static void request_match(struct http1 *http, struct matches *matches,
+			  const struct matcher *matcher, __u8 byte)
 {
 	if (matcher->bits_used &&
 	    matcher_step(matcher, &http->matching, byte, http->request_traits & TRAIT_SAFE))
-		http->request_traits |= TRAIT_IGNORED;
+		request_ignore(http, matches, matcher);
 }
 
 static enum protocol method_read(struct parser *parser, __u8 byte)
@@ -71,7 +76,7 @@ static enum protocol target_read(struct parser *parser, const struct rules *rule
 
 	line_keep_path(&parser->line, byte, !http->request.number++);
 	if (http->request.phase == PHASE_SECOND_WORD)
-		request_match(http, &rules->paths, byte == '?' ? ' ' : byte);
+		request_match(http, &http->path_matches, &rules->paths, byte == '?' ? ' ' : byte);
 	if (byte == '?' || byte == '#' || byte == ';')
 		http->request_traits |= TRAIT_QUERY;
 	if (byte == ' ')
@@ -106,7 +111,7 @@ static enum protocol request_rest_read(struct parser *parser, const struct rules
 	struct http1 *http = state_of(parser);
 
 	if (http->request.field == FIELD_AGENT && (http->matching.has_begun || byte > ' '))
-		request_match(http, &rules->agents, byte);
+		request_match(http, &http->agent_matches, &rules->agents, byte);
 
 	switch (message_read(&http->request, &parser->client, byte)) {
 	case MESSAGE_GOES_ON:

@@ -59,6 +59,11 @@ static inline bool message_in_head(const struct message *message)
 	return message->phase != PHASE_BETWEEN && message->phase <= PHASE_VALUE;
 }
 
+static inline bool message_is_under_way(const struct message *message, const struct flow *flow)
+{
+	return flow->skip_bytes || message->phase != PHASE_BETWEEN;
+}
+
 static inline void message_enter(struct message *message, enum message_phase phase)
 {
 	message->phase = phase;

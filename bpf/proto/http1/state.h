@@ -42,4 +42,15 @@ struct http1 {
 	__u16 status;
 	__u8 response_traits;
 	bool is_1_0;
+
+	/* The client's direction writes these too, but only for a request that it ignores. */
+	struct matches path_matches;
+	struct matches agent_matches;
 };
+
+static __always_inline void request_ignore(struct http1 *http, struct matches *matches,
+					   const struct matcher *matcher)
+{
+	matches_add(matches, matcher, http->asked);
+	http->request_traits |= TRAIT_IGNORED;
+}
