@@ -42,7 +42,7 @@ static __always_inline bool target_has_missed(__u64 target, __u64 seen)
 {
 	const struct sample_numbers *numbers = bpf_map_lookup_elem(&sample_numbers, &target);
 
-	return !numbers || seen < numbers->previous;
+	return seen < (numbers ? numbers->previous : sample - 1);
 }
 
 /* A socket in the file table of one of a target's processes. */
