@@ -21,17 +21,18 @@ static struct drain_inputs inputs_gather(const struct drain *drain)
 
 /*
  * A routine sample may be up to half a gap early, so that drains fall into step and share theirs.
- * One that is to show the end of a settle time or of the timeout is of no use before that moment.
+ * It is left out if it would still be running when the settle time or the timeout ends, since only
+ * a sample that begins after that moment can decide.
  */
 static void sample_schedule(struct drain *drain)
 {
 	uint64_t cost_ns = target_findings(drain->target)->cost_ns, now_ns = clock_now_ns();
-	uint64_t gap_ns = judge_sample_gap_ns(&drain->judge, cost_ns), due_ns = now_ns + gap_ns;
+	uint64_t gap_ns = judge_sample_gap_ns(&drain->judge, cost_ns);
+	uint64_t next_ns = judge_next_sample_ns(&drain->judge, now_ns + cost_ns, cost_ns);
+	bool decides = drain->state == DRAIN_WAITING && next_ns < now_ns + cost_ns + gap_ns;
 
-	if (drain->state == DRAIN_WAITING)
-		due_ns = judge_next_sample_ns(&drain->judge, now_ns, cost_ns);
-	target_want_sample(drain->target, due_ns < now_ns + gap_ns ? due_ns : now_ns + gap_ns / 2);
-	timer_set(drain->step, due_ns);
+	target_want_sample(drain->target, decides ? next_ns : now_ns + gap_ns / 2);
+	timer_set(drain->step, decides ? next_ns : now_ns + gap_ns);
 }
 
 static void wait_on(struct drain *drain, const struct decision *decision)

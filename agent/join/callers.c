@@ -71,6 +71,16 @@ static int busy_files_check(const struct member *member, const struct drain_requ
 			    "cannot see --busy-file: use the same version as that one");
 }
 
+/*
+ * A hook's request waits while the loop starts the drains of other pods. Another process may be in
+ * another time namespace, so its request counts as sent now.
+ */
+static uint64_t request_sent_ns(const struct member *member, const struct json_object *message)
+{
+	return wire_peer(member->wire) == getpid() ? json_number(message, "sent_ns") :
+						     clock_now_ns();
+}
+
 static void member_ask(struct member *member, struct json_object *message)
 {
 	struct leader *leader = member->leader;
@@ -78,7 +88,8 @@ static void member_ask(struct member *member, struct json_object *message)
 	const struct drain_report *report;
 
 	vector_append(&leader->requests, request);
-	if (request_decode(request, message, clock_now_ns()) || busy_files_check(member, request)) {
+	if (request_decode(request, message, request_sent_ns(member, message)) ||
+	    busy_files_check(member, request)) {
 		arbiter_reject(member);
 		arbiter_update(leader);
 		return;

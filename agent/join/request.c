@@ -60,6 +60,7 @@ struct json_object *request_encode(const struct drain_request *request, uint64_t
 	if (options->given[OPTION_TLS])
 		json_set_text(message, "tls", tls_mode_names[options->tls]);
 	json_set_number(message, "waited_ns", now_ns - request->asked_ns);
+	json_set_number(message, "sent_ns", now_ns);
 	json_set_flag(message, "signalled", request->was_signalled);
 	json_set_flag(message, "cut_work", request->cut_work);
 	json_set_flag(message, "withdrawn", request->is_withdrawn);
