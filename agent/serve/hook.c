@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A preStop hook: one `wait` on a pod, for however many calls ask for it. */
+#include <malloc.h>
+
 #include "join/session.h"
 #include "serve/gate_extension.h"
 #include "serve/node_private.h"
@@ -47,6 +49,9 @@ void hook_free(struct hook **freed)
 	target_close(&hook->target);
 	event_free(hook->overdue);
 	vector_free(&hook->waiters);
+	/* Give back the memory of the drains that have ended. */
+	if (!hook->pod->node->hooks)
+		malloc_trim(0);
 	free(hook);
 	*freed = NULL;
 }

@@ -1,4 +1,5 @@
 """The agent runs short of something, or runs for long."""
+import contextlib
 import fcntl
 import os
 import random
@@ -110,9 +111,15 @@ def test_drains_through_one_serve_leak_nothing(box, node):
         heap_kb = int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         return (len(agent.open_files()), bpf.objects_of(pid), len(bpf.programs_on(pods[0].cgroup))), heap_kb
 
+    def is_at_rest():
+        """Each thread but the loop has ended, or waits for work."""
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            others = [thread for thread in Path(f"/proc/{pid}/task").iterdir() if thread.name != str(pid)]
+            return all("futex" in (thread / "wchan").read_text() for thread in others)
+
     drain_each(1 if IN_GUEST else 5)
     until(lambda: not list(box.state_dir.glob("*.lock")), "the last drain to end")
-    until(lambda: not any("link_type:\ttcx" in each for each in bpf.descriptions(pid)), "its tcx links to close")
+    until(is_at_rest, "its threads to finish loading probes and closing links")
     before, heap_before_kb = holdings()
     drain_each(-(-1000 // len(pods)) if SOAKS else 2 if IN_GUEST else 15)
     until(lambda: holdings()[0] == before, lambda: f"{holdings()[0]} to be {before}")
