@@ -11,7 +11,7 @@ from harness.agent import EBBTIDE
 TOP = Path(__file__).resolve().parents[2]
 CHART = TOP / "deploy/helm/ebbtide"
 POLICY = "admissionregistration.k8s.io/{}/MutatingAdmissionPolicy"
-EVERYTHING = {"events": {"enabled": True}, "admissionPolicy": {"enabled": True},
+EVERYTHING = {"events": {"enabled": True}, "audit": {"enabled": True}, "admissionPolicy": {"enabled": True},
               "monitoring": {part: {"enabled": True} for part in ("podMonitor", "alerts", "dashboards")}}
 
 
@@ -52,6 +52,11 @@ def test_by_default_it_has_no_rights_outlasts_a_scale_down_and_can_run_twice_on_
     ({"priorityClassName": "ours"}, []), ({"priorityClassName": None}, []), ({}, ["--namespace", "kube-system"])])
 def test_quota_is_left_out_where_none_is_needed(values, options):
     assert "ResourceQuota" not in render(values, *options)
+
+
+def test_audit_is_on_only_when_asked_for():
+    assert "--audit" not in agent_of(render())["args"]
+    assert "--audit" in agent_of(render({"audit": {"enabled": True}}))["args"]
 
 
 def test_scheduling_values_reach_the_pod():

@@ -46,6 +46,11 @@ admissionPolicy:
 events:
   enabled: false
 
+# Whenever a pod or one of its containers exits, with or without a hook, logs the requests that it
+# left unanswered, and counts them by workload. The log then has their paths and client addresses.
+audit:
+  enabled: false
+
 monitoring:
   # For the Prometheus Operator. Its Prometheus may select by a label, such as release: NAME.
   podMonitor:

@@ -15,7 +15,7 @@ groups:
           summary: A drain on {{ $labels.instance }} ended as {{ $labels.outcome }}.
           description: If it was a preStop hook, the pod was signalled before it had drained.
 
-      # The label `namespace` lets Alertmanager send these two to the workload's own team.
+      # The label `namespace` lets Alertmanager send these three to the workload's own team.
       - alert: EbbtideWorkloadCut
         expr: >
           sum by (pod_namespace, workload) (increase(ebbtide_workload_drains_total{outcome="forced"}[15m])) > 0
@@ -31,6 +31,24 @@ groups:
         annotations:
           summary: A pod of {{ $labels.pod_namespace }}/{{ $labels.workload }} got its SIGTERM before it had drained.
           description: The agent's log names the work. Raise the grace period, or ignore what is not work.
+
+      # Only `serve --audit` has this series. A service that is not a pod has no namespace.
+      - alert: EbbtideExitLostRequests
+        expr: >
+          sum by (pod_namespace, workload) (increase(ebbtide_workload_exit_lost_requests_total[15m])) > 0
+        labels: {severity: warning, namespace: "{{ $labels.pod_namespace }}"}
+        annotations:
+          summary: >-
+            {{ with $labels.pod_namespace }}{{ . }}/{{ end }}{{ or $labels.workload "A service" }}
+            left requests unanswered when it exited.
+          description: The agent's log has a line for each exit, which names them. Drain it before it is signalled.
+
+      - alert: EbbtideLostRequests
+        expr: increase(ebbtide_lost_requests_total[15m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Requests on {{ $labels.instance }} went unanswered in a drain, or at an exit.
+          description: The drain's report names them, and so does the log of `ebbtide serve --audit`.
 
       - alert: EbbtideHookErrors
         expr: increase(ebbtide_hook_errors_total[15m]) > 0

@@ -70,6 +70,9 @@ spec:
             {{- if .Values.events.enabled }}
             - --pod-events=/var/run/secrets/kubernetes.io/serviceaccount
             {{- end }}
+            {{- if (.Values.audit).enabled }}
+            - --audit
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
