@@ -56,6 +56,15 @@ static void service_remove(struct audited_service *service)
 	free(service);
 }
 
+static const char *target_blind_spot(const struct target *target)
+{
+	const struct findings *found = target_findings(target);
+
+	if (found->has_unfollowed_sockets)
+		return "some of its sockets were made in a cgroup that cannot be followed";
+	return found->has_served_unix ? "requests on its Unix sockets are not counted" : NULL;
+}
+
 static void service_publish(void *context, struct exit_report *report)
 {
 	struct audited_service *service = context;
@@ -65,8 +74,7 @@ static void service_publish(void *context, struct exit_report *report)
 
 	report->cgroup = target_cgroup(service->target)->name;
 	report->pod = &service->pod;
-	if (!report->incomplete && target_findings(service->target)->has_served_unix)
-		report->incomplete = "requests on its Unix sockets are not counted";
+	report->incomplete = report->incomplete ?: target_blind_spot(service->target);
 	line = json_exit(report);
 	output_line(STDOUT_FILENO, json_line(line));
 

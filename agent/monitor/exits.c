@@ -62,8 +62,8 @@ static struct part *part_get(struct exits *exits, uint64_t id)
 
 static struct loss_mark part_mark_now(const struct exits *exits, const struct part *part)
 {
-	struct loss_mark mark = { .at_ns = FOREVER };
 	struct audited_part state = auditor_read_part(exits->auditor, part->id);
+	struct loss_mark mark = { .at_ns = clock_now_ns() };
 
 	memcpy(mark.losses, state.losses, sizeof(mark.losses));
 	return mark;

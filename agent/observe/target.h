@@ -208,6 +208,7 @@ struct findings {
 	struct VECTOR(struct found_session) sessions; /* those that may be closed */
 	struct works doubts; /* work that seems idle, without proof; only in drain mode */
 	bool has_served_unix; /* this sample or an earlier one found a Unix listener */
+	bool has_unfollowed_sockets; /* likewise, one from a cgroup that cannot be attached to */
 	uint64_t cost_ns;
 	struct found_work last_job; /* the latest job found, by this sample or an earlier one */
 	uint64_t last_job_ns;

@@ -97,8 +97,8 @@ void tracking_add_origin(struct target *target, uint64_t cgroup_id)
 		return;
 	vector_append(&target->origins_tried, cgroup_id);
 	fd = cgroup_fd_by_id(&target->group, cgroup_id);
-	if (fd >= 0 && !cgroup_fd_is_root(fd))
-		cgroup_link_get(target, cgroup_id, fd);
+	if (fd < 0 || cgroup_fd_is_root(fd) || cgroup_link_get(target, cgroup_id, fd))
+		target->found.has_unfollowed_sockets = true;
 }
 
 void tracking_stop(struct target *target)

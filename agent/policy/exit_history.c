@@ -29,12 +29,30 @@ static void marks_add(struct exit_history *history, const struct loss_mark *mark
 		vector_append(&history->marks, *mark);
 }
 
+static void timed_losses_remove(struct timed_losses *list, size_t index)
+{
+	memmove(list->items + index, list->items + index + 1,
+		(--list->count - index) * sizeof(*list->items));
+}
+
 /* Keeps the latest BLOCKERS_MAX, in order. */
 static void timed_losses_add(struct timed_losses *list, const struct audit_event *event)
 {
 	if (list->count == BLOCKERS_MAX)
-		memmove(list->items, list->items + 1, --list->count * sizeof(*list->items));
+		timed_losses_remove(list, 0);
 	vector_append(list, ((struct timed_loss){ event->before.at_ns, event->loss }));
+}
+
+static void timed_losses_retract(struct timed_losses *list, const struct found_work *ports)
+{
+	for (size_t i = list->count; i--;) {
+		const struct found_work *work = &list->items[i].loss.work;
+
+		if (work->peer.port == ports->peer.port && work->local.port == ports->local.port) {
+			timed_losses_remove(list, i);
+			return;
+		}
+	}
 }
 
 /* A master may die at once, and leave its workers to finish. */
@@ -55,20 +73,28 @@ static void deaths_expire(struct exit_history *history, uint64_t now_ns)
 			vector_remove(&history->deaths, &history->deaths.items[i]);
 }
 
-void exit_history_add(struct exit_history *history, const struct audit_event *event)
+static void deaths_add(struct exit_history *history, const struct audit_event *event)
 {
-	if (event->type == AUDIT_LOSS) {
-		marks_add(history, &event->before);
-		timed_losses_add(event->loss.kind == LOSS_DOUBTED ? &history->doubts :
-								    &history->losses,
-				 event);
-		return;
-	}
 	deaths_expire(history, event->before.at_ns);
 	/* Many workers must leave room for their master. */
 	if (history->deaths.count < (event->death.is_topmost ? DEATHS_MAX : DEATHS_MAX / 2))
 		vector_append(&history->deaths,
 			      ((struct death){ event->before.at_ns, event->death }));
+}
+
+void exit_history_add(struct exit_history *history, const struct audit_event *event)
+{
+	if (event->type == AUDIT_DEATH) {
+		deaths_add(history, event);
+	} else if (event->type == AUDIT_RETRACTION) {
+		timed_losses_retract(&history->losses, &event->loss.work);
+		timed_losses_retract(&history->doubts, &event->loss.work);
+	} else {
+		marks_add(history, &event->before);
+		timed_losses_add(event->loss.kind == LOSS_DOUBTED ? &history->doubts :
+								    &history->losses,
+				 event);
+	}
 }
 
 static void start_extend(struct exit_start *start, const struct found_death *death)
@@ -117,7 +143,7 @@ struct exit_start exit_history_take_start(struct exit_history *history,
 	return start;
 }
 
-/* The counts may wrap. */
+/* A count may wrap, and a retraction may lower it. */
 static uint32_t count_since(uint32_t count, uint32_t earlier)
 {
 	return (int32_t)(count - earlier) > 0 ? count - earlier : 0;
@@ -149,14 +175,16 @@ void exit_history_report(struct exit_history *history, const struct exit_start *
 			 const struct loss_mark *end, struct exit_report *report)
 {
 	struct account *account = &report->account;
+	struct exit_start unreported = *start;
 
+	if (start->mark.at_ns < history->reported.at_ns)
+		unreported.mark = history->reported;
 	account->service_went = true;
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		account->loss_counts[kind] +=
-			MIN(count_since(end->losses[kind], start->mark.losses[kind]),
-			    count_since(end->losses[kind], history->reported.losses[kind]));
-	timed_losses_report(&history->losses, start, end->at_ns, account);
-	timed_losses_report(&history->doubts, start, end->at_ns, account);
+			count_since(end->losses[kind], unreported.mark.losses[kind]);
+	timed_losses_report(&history->losses, &unreported, end->at_ns, account);
+	timed_losses_report(&history->doubts, &unreported, end->at_ns, account);
 	if (!report->began_ns || start->mark.at_ns < report->began_ns) {
 		report->began_ns = start->mark.at_ns;
 		report->signal = start->signal ?: report->signal;

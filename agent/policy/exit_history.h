@@ -44,7 +44,7 @@ struct exit_report {
 	struct account account;
 };
 
-/* Takes an event of type AUDIT_LOSS or AUDIT_DEATH. */
+/* Takes an event of any type but AUDIT_EMPTIED. */
 void exit_history_add(struct exit_history *history, const struct audit_event *event);
 
 /* Finds when the exit began that emptied the part at `emptied`, and forgets its deaths. */

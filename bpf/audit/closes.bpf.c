@@ -4,6 +4,7 @@
  * that, and where the FIN waits behind a response that was cut short.
  */
 #include "audit/parts.h"
+#include "audit/relays.h"
 #include "audit/verdict.h"
 #include "conn/cut_short.h"
 
@@ -106,11 +107,17 @@ static __always_inline struct audit_event *loss_begin(const struct closed_conn *
 	return event;
 }
 
+static __always_inline struct relay_key relay_key_of(const struct closed_conn *ends)
+{
+	return (struct relay_key){ ends->id.target, ends->peer.port, ends->local.port };
+}
+
 /* A FIN may be sent again, or cross a request, so only what is new about the loss is counted. */
 static __always_inline void loss_report(const struct closed_conn *ends, struct tcp_sock *tp,
 					const struct conn *conn, const struct loss *loss)
 {
 	__u32 *total = bpf_sk_storage_get(&counted, tp, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	struct relay_key key = relay_key_of(ends);
 	__u32 before = total ? *total : 0;
 	struct audit_event *event;
 
@@ -119,6 +126,7 @@ static __always_inline void loss_report(const struct closed_conn *ends, struct t
 	if (total && loss->kind != LOSS_DOUBTED &&
 	    __sync_val_compare_and_swap(total, before, loss->count) != before)
 		return;
+	relay_note_loss(&key, ends->id.part, loss->kind, loss->count - before);
 	event = loss_begin(ends, loss->kind, loss->count - before);
 	if (!event)
 		return;
@@ -159,8 +167,12 @@ __noinline int closing_record(struct __sk_buff *skb, const struct conn *conn,
 	struct tcp_sock *tp = packet_tcp_sock(skb);
 	struct closed_conn ends = {};
 	struct next_segment key;
+	struct relay_key relay;
 
 	if (!tp || !conn || !closing || !closed_describe(&ends, tp, conn))
+		return 0;
+	relay = relay_key_of(&ends);
+	if (client_has_left(tp) && relay_has_hung_up(&relay, closing->signalled_ns))
 		return 0;
 	if (closing->loss.count)
 		loss_report(&ends, tp, conn, &closing->loss);
@@ -179,7 +191,7 @@ static __noinline __u64 sock_signalled_ns(struct tcp_sock *tp, __u64 target)
 	const struct audited_part *part;
 	struct part_id id = {};
 
-	if (now_ns > any_stopping_until_ns || !sock_locate(tp, target, &id))
+	if (!sock_locate(tp, target, &id))
 		return 0;
 	part = part_find(id.part);
 	return part && part->signalled_processes > 0 && now_ns <= part->stopping_until_ns ?
@@ -205,15 +217,18 @@ int audit_close(struct __sk_buff *skb)
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct tcp_sock *tp = packet_tcp_sock(skb);
 	const struct conn *conn = tp ? conn_find(tp) : NULL;
+	bool is_late = skb->ingress_ifindex, may_be_stopping;
 
+	closing.is_dying = !is_late && current->flags & PF_EXITING;
+	may_be_stopping = !is_late && bpf_ktime_get_coarse_ns() <= any_stopping_until_ns;
+	if (!conn && (closing.is_dying || may_be_stopping))
+		relay_note_hangup(skb, closing.is_dying);
 	if (!conn || !conn->target || conn->ignored)
 		return 0;
-	if (skb->ingress_ifindex) {
+	if (is_late)
 		closing.late_bytes = packet_payload_bytes(skb);
-	} else {
-		closing.is_dying = current->flags & PF_EXITING;
+	if (may_be_stopping)
 		closing.signalled_ns = sock_signalled_ns(tp, conn->target);
-	}
 	closing_judge(skb, conn, &closing);
 	if (closing.loss.count || closing.late_bytes || closing.is_dying || closing.signalled_ns)
 		closing_record(skb, conn, &closing);

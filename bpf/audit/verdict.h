@@ -70,7 +70,8 @@ static __always_inline void judge_by_turns(struct closing *closing, const struct
 	else if (tp->bytes_received || tp->data_segs_out)
 		loss_doubt(closing, WORK_UNVERIFIED);
 	/* It was still in the accept queue. */
-	else if (!((struct sock *)tp)->sk_socket)
+	else if (!((struct sock *)tp)->sk_socket &&
+		 ((struct sock_common *)tp)->skc_state == BPF_TCP_CLOSE)
 		loss_set(&closing->loss,
 			 client_silent_ns(tp) < FIRST_REQUEST_NS ? LOSS_GUESSED : LOSS_DOUBTED,
 			 WORK_QUEUED);

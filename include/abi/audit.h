@@ -51,7 +51,12 @@ struct found_death {
 	__u8 unused[2];
 };
 
-enum audit_event_type { AUDIT_LOSS, AUDIT_DEATH, AUDIT_EMPTIED };
+enum audit_event_type {
+	AUDIT_LOSS,
+	AUDIT_RETRACTION, /* takes back the loss on the connection with the ports of `loss` */
+	AUDIT_DEATH,
+	AUDIT_EMPTIED,
+};
 
 /* An entry of the `audit_events` ring. */
 struct audit_event {

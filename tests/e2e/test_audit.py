@@ -15,13 +15,21 @@ from harness.patience import until
 from harness.puppet import GET, OK, Puppet, response
 from harness.watchers import HOSTILE, Audit, Exporter, exit_lines
 
+BACKEND = ("127.0.0.1", 9001)
+# TCP stamps a FIN with a clock that ticks every 10 ms at worst.
+TICKS = 0.05
 
-def get(path, headers=b""):
-    return b"GET %s HTTP/1.1\r\nHost: test\r\n%s\r\n" % (path, headers)
+
+def get(path):
+    return b"GET %s HTTP/1.1\r\nHost: test\r\n\r\n" % path
 
 
 def peers(works):
     return sorted(work["who"] for work in works)
+
+
+def sockets_in(state, *condition):
+    return subprocess.check_output(["ss", "-Htno", "state", state, *condition], text=True)
 
 
 def end(puppet, *lines, how=signal.SIGTERM):
@@ -112,8 +120,7 @@ def test_request_that_comes_after_the_close_is_lost(box):
     orphan.client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 0)
     end(puppet, *lines)
     orphan.client.sendall(GET)
-    until(lambda: "timewait" in subprocess.check_output(
-        ["ss", "-Htno", "state", "fin-wait-2", "dport", str(gone.client.getsockname()[1])], text=True), "time-wait")
+    until(lambda: "timewait" in sockets_in("fin-wait-2", "dport", str(gone.client.getsockname()[1])), "time-wait")
     gone.client.sendall(GET)
     leaves.client.close()
     line = audit.exit()
@@ -214,6 +221,14 @@ def test_response_behind_which_the_fin_waits_is_lost_only_if_it_is_cut_short(box
     assert (line["lost"], peers(line["cut"]), peers(line["doubts"])) == (1, [names[1]], sorted(names))
 
 
+def test_service_with_a_unix_listener_is_never_certain(box):
+    server = services.start(box, services.gunicorn_sync(box, bind="unix:web.sock"), str(box.dir / "web.sock"))
+    audit = Audit(box)
+    server.terminate()
+    line = audit.exit()
+    assert not line["certain"] and "Unix" in line["incomplete"]
+
+
 def test_request_that_no_parser_saw_is_counted_as_a_guess(box):
     puppet = Puppet(box)
     older = puppet.connect().asks(GET)
@@ -226,6 +241,42 @@ def test_request_that_no_parser_saw_is_counted_as_a_guess(box):
     line = audit.exit()
     assert (line["lost"], line["guessed"], peers(line["cut"]), len(line["doubts"])) == (2, 2, names, 3)
     assert all(cut["guessed"] for cut in line["cut"])
+
+
+@pytest.mark.parametrize("first, proxy_answers", [("proxy", False), ("backend", False), ("backend", True)])
+def test_request_that_passes_through_the_services_own_proxy_counts_once(box, first, proxy_answers):
+    backend = services.start(box, services.go(box, BACKEND), BACKEND)
+    proxy = services.start(box, services.lone_haproxy(box, LOCAL, BACKEND))
+    audit = Audit(box)
+    clients = services.hold(box, 3)
+    if proxy_answers:
+        backend.kill()
+        assert {client.head().status for client in clients} == {502}
+        until(lambda: not sockets_in("close-wait"), "the proxy to close its side")
+    else:
+        for process in (proxy, backend):
+            process.send_signal(signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+        backend.terminate()
+        time.sleep(TICKS)
+        (dead := proxy if first == "proxy" else backend).kill()
+        dead.wait()
+    (box.target.path / "cgroup.kill").write_text("1")
+    line = audit.exit()
+    assert (line["lost"], [cut["port"] for cut in line["cut"]]) == (3, [(BACKEND if proxy_answers else LOCAL)[1]] * 3)
+
+
+def test_client_that_gives_up_on_a_stopping_service_is_counted_as_a_guess(box):
+    server = start_dropper(box)
+    audit = Audit(box)
+    gives_up, cut = held_by(server), held_by(server)
+    server.terminate()
+    assert cut.body() is None
+    time.sleep(TICKS)
+    gives_up.socket.close()
+    server.stdin.close()
+    line = audit.exit()
+    assert (line["lost"], line["guessed"]) == (2, 1)
 
 
 @pytest.mark.parametrize("verb", ["stop", "wait"])
