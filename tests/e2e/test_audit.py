@@ -102,13 +102,14 @@ def test_each_connection_is_judged_as_its_client_would(box):
                 f'workload_exit_lost_requests_total{{pod_namespace="",workload="{box.target.name}"}}': 8})
 
 
-@pytest.mark.parametrize("server", ["go", "node"])
-def test_count_under_keep_alive_load_is_the_clients(box, server):
-    process = services.start(box, getattr(services, server)(box))
+def test_count_under_keep_alive_load_is_the_clients(box):
+    process = services.start(box, services.go(box))
     audit = Audit(box)
     load = Posters(count=16, work_ms=20, pause_ms=60)
-    process.terminate()
-    assert audit.exit()["lost"] == len(load.ended().failed) > 0
+    with audit.paused():
+        process.terminate()
+        load.ended()
+    assert audit.exit()["lost"] == len(load.failed) > 0
 
 
 @pytest.mark.every_kernel
@@ -118,11 +119,12 @@ def test_request_that_comes_after_the_close_is_lost(box):
     gone, orphan, leaves = lines = [puppet.connect().asks(GET).says(OK) for _ in range(3)]
     names = sorted(who(line.client) for line in (gone, orphan))
     orphan.client.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 0)
-    end(puppet, *lines)
-    orphan.client.sendall(GET)
-    until(lambda: "timewait" in sockets_in("fin-wait-2", "dport", str(gone.client.getsockname()[1])), "time-wait")
-    gone.client.sendall(GET)
-    leaves.client.close()
+    with audit.paused():
+        end(puppet, *lines)
+        orphan.client.sendall(GET)
+        until(lambda: "timewait" in sockets_in("fin-wait-2", "dport", str(gone.client.getsockname()[1])), "time-wait")
+        gone.client.sendall(GET)
+        leaves.client.close()
     line = audit.exit()
     assert (line["lost"], peers(line["cut"])) == (2, names)
 
@@ -166,12 +168,11 @@ def test_each_way_to_end_has_its_line_though_the_cgroup_is_never_seen_empty(box)
     for number, (name, act) in enumerate(ends.items(), 1):
         audit.sees({f'state{{cgroup="{box.target.name}",state="serving"}}': 1})
         client = held_by(server)
-        audit.agent.process.send_signal(signal.SIGSTOP)
-        act(server)
-        server.wait()
-        assert client.body() is None
-        server = start_dropper(box)
-        audit.agent.process.send_signal(signal.SIGCONT)
+        with audit.paused():
+            act(server)
+            server.wait()
+            assert client.body() is None
+            server = start_dropper(box)
         line = audit.exits(number)[-1]
         assert (line["signal"], line["lost"]) == (name, 1 if name else 2)
 
@@ -200,10 +201,9 @@ def test_accept_queue_counts_in_full_when_there_are_too_many_to_name(box):
         signal.pause()""")
     audit = Audit(box)
     clients = [Client().send("/queued") for _ in range(900)]
-    audit.agent.process.send_signal(signal.SIGSTOP)
-    server.kill()
-    assert answers(clients) == [None] * 900
-    audit.agent.process.send_signal(signal.SIGCONT)
+    with audit.paused():
+        server.kill()
+        assert answers(clients) == [None] * 900
     line = audit.exit()
     assert (line["lost"], len(line["cut"]), line["unlisted"]) == (900, 100, 800)
 

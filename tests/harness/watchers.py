@@ -1,6 +1,9 @@
 """`top` in a terminal or as JSON, and `serve` as Prometheus sees it."""
+import contextlib
 import json
+import os
 import re
+import signal
 import subprocess
 
 from harness.agent import EBBTIDE, Agent, serial, settles
@@ -104,6 +107,13 @@ class Audit(Exporter):
 
     def __init__(self, box, *options):
         super().__init__(box, "--audit", *(options or ("--cgroup", box.target.path)))
+
+    @contextlib.contextmanager
+    def paused(self):
+        self.agent.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.agent.process.pid, os.WUNTRACED)
+        yield
+        self.agent.process.send_signal(signal.SIGCONT)
 
     def exits(self, count):
         until(lambda: len(exit_lines(self.agent)) >= count, lambda: f"{count} exits in {self.agent.stdout}")
