@@ -79,6 +79,10 @@ def objects_of(pid):
             for each in re.findall(r"^((?:map|prog|link)_id):\s*(\d+)", info, re.M)}
 
 
+def inotify_watches(pid):
+    return sum(info.count("inotify wd:") for info in descriptions(pid))
+
+
 def map_of(pid, name):
     ids = {int(each.split()[1]) for each in objects_of(pid) if each.startswith("map_id")}
     found, = (each for each in map(lambda id: bpftool("map", "show", "id", id), ids) if each.get("name") == name)
