@@ -2,6 +2,7 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 void *must(void *allocated)
 {
@@ -11,6 +12,18 @@ void *must(void *allocated)
 		exit(EXIT_FAILURE);
 	}
 	return allocated;
+}
+
+void *pages_new(size_t bytes)
+{
+	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return must(pages == MAP_FAILED ? NULL : pages);
+}
+
+void pages_free(void *pages, size_t bytes)
+{
+	munmap(pages, bytes);
 }
 
 void *vector_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes)

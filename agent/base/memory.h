@@ -10,6 +10,10 @@ __attribute__((returns_nonnull)) void *must(void *allocated);
 
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
 
+/* Zeroed memory, of which only the pages that are written to become resident. */
+void *pages_new(size_t bytes);
+void pages_free(void *pages, size_t bytes);
+
 /* A growing array, which is empty when zeroed. Appending may move the items. */
 #define VECTOR(type)                 \
 	{                            \

@@ -51,6 +51,12 @@ static void screen_run_until(struct view *view, uint64_t until_ns)
 		 (view->is_paused || clock_now_ns() < until_ns));
 }
 
+static const struct service_stats_list *services_sample(struct monitor *monitor)
+{
+	monitor_rescan(monitor, NULL);
+	return monitor_sample(monitor);
+}
+
 static int top_run(struct monitor *monitor, const struct options *options)
 {
 	AUTO(view_free) struct view view = { .order.column = COLUMN_REQUESTS };
@@ -58,7 +64,7 @@ static int top_run(struct monitor *monitor, const struct options *options)
 	struct sigaction interrupt = { .sa_handler = on_interrupt };
 	bool has_screen;
 
-	monitor_sample(monitor);
+	services_sample(monitor);
 	sleep_until(clock_now_ns() + MIN(options->interval_ns, FIRST_GAP_MAX_NS));
 	sigaction(SIGINT, &interrupt, NULL);
 	sigaction(SIGTERM, &interrupt, NULL);
@@ -69,7 +75,7 @@ static int top_run(struct monitor *monitor, const struct options *options)
 		uint64_t next_ns = clock_now_ns() + options->interval_ns;
 		bool is_last = left && !--left;
 
-		view.all = monitor_sample(monitor);
+		view.all = services_sample(monitor);
 		if (has_screen) {
 			screen_run_until(&view, next_ns);
 		} else {

@@ -144,15 +144,6 @@ static bool service_is_chosen(const struct monitor *monitor, struct monitored_se
 	return !*pod->uid.text || monitor->is_named || pod_is_chosen(pod, monitor->options);
 }
 
-/*
- * The service's last process has gone, and its target is still open. It is closed at once, as it
- * keeps the service's network namespaces alive.
- */
-static void service_on_exit(struct monitored_service *service)
-{
-	service_detach(service);
-}
-
 static int service_follow(const struct monitor *monitor, struct target *target)
 {
 	target_set_watcher(target, monitor->options);
@@ -208,9 +199,10 @@ struct rescan monitor_rescan(struct monitor *monitor, struct cgroup_watch *watch
 		const struct pod_name *pod = &service->stats.pod;
 		bool is_chosen = service_is_chosen(monitor, service);
 
+		/* A target keeps its network namespaces alive, so it goes with its last process. */
 		if (service->target &&
 		    !cgroup_fd_is_populated(target_cgroup(service->target)->dir_fd))
-			service_on_exit(service);
+			service_detach(service);
 		rescan.needs_retry |= service->is_present && *pod->uid.text && !*pod->name.text;
 		if (is_chosen && (service->is_present || monitor->is_named))
 			monitor->services.items[kept++] = service;
@@ -278,7 +270,6 @@ const struct service_stats_list *monitor_sample(struct monitor *monitor)
 	vector_each(service, &monitor->services)
 		if (is_due && (*service)->target && !target_is_shared((*service)->target))
 			target_configure((*service)->target, monitor->options, began_ns);
-	monitor_rescan(monitor, NULL);
 
 	monitor->stats.count = 0;
 	vector_each(service, &monitor->services) {

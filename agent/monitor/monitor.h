@@ -47,7 +47,7 @@ struct rescan monitor_rescan(struct monitor *monitor, struct cgroup_watch *watch
  */
 bool monitor_refresh(struct monitor *monitor, uint64_t since_ns);
 
-/* Rescans and samples. The result is valid until the next rescan or sample. */
+/* Samples the services that the last rescan found. The result is valid until the next rescan or sample. */
 const struct service_stats_list *monitor_sample(struct monitor *monitor);
 
 /* Whether that cgroup overlaps what the monitor covers. */

@@ -6,6 +6,7 @@
  */
 #include "monitor/upkeep.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -59,14 +60,11 @@ static void sample_request(struct upkeep *upkeep, uint64_t since_ns)
 	upkeep->wanted_since_ns = MAX(upkeep->wanted_since_ns, since_ns);
 }
 
-static void on_rescan(int fd, short what, void *context)
+void upkeep_rescan(struct upkeep *upkeep)
 {
-	struct upkeep *upkeep = context;
 	uint64_t began_cpu_ns = cpu_time_ns(), now_ns, gap_ns = FOREVER;
 	struct rescan rescan = monitor_rescan(upkeep->monitor, upkeep->watcher);
 
-	(void)fd;
-	(void)what;
 	if (!upkeep->watcher || !cgroup_watch_sweep(upkeep->watcher))
 		gap_ns = POLL_GAP_NS;
 	if (rescan.needs_retry && upkeep->retry_gap_ns <= RETRY_GAP_MAX_NS) {
@@ -79,6 +77,13 @@ static void on_rescan(int fd, short what, void *context)
 		timer_set(upkeep->rescan, MAX(now_ns + gap_ns, upkeep->rescan_rests_until_ns));
 	if (rescan.has_attached && upkeep->sample)
 		sample_request(upkeep, now_ns + EXEC_NS);
+}
+
+static void on_rescan(int fd, short what, void *upkeep)
+{
+	(void)fd;
+	(void)what;
+	upkeep_rescan(upkeep);
 }
 
 static void on_tree_changed(void *context, int watch)
@@ -119,6 +124,8 @@ static void on_sample(int fd, short what, void *context)
 			clock_now_ns() + upkeep->sample_cost_ns * REST_PER_SAMPLE;
 	}
 	upkeep->wanted_since_ns = 0;
+	/* Give back what a burst of pods, drains or scrapes has left free. */
+	malloc_trim(0);
 	if (wanted_ns > now_ns)
 		sample_request(upkeep, wanted_ns);
 	else
@@ -135,7 +142,7 @@ int upkeep_start(struct upkeep **started, struct event_base *loop, struct monito
 	if (cgroup_watch_open(&upkeep->watcher, loop, on_tree_changed, upkeep))
 		log_note("warning: %s", failure_text());
 	upkeep->rescan = must(evtimer_new(loop, on_rescan, upkeep));
-	on_rescan(-1, 0, upkeep);
+	upkeep_rescan(upkeep);
 	if (!monitor_follows(monitor))
 		return 0;
 

@@ -14,3 +14,6 @@ struct upkeep;
 /* The services that are running already are followed by the time that it returns. */
 int upkeep_start(struct upkeep **started, struct event_base *loop, struct monitor *monitor);
 void upkeep_stop(struct upkeep **stopping);
+
+/* Rescans now, without waiting to hear of a change. */
+void upkeep_rescan(struct upkeep *upkeep);

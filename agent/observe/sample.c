@@ -47,13 +47,13 @@ uint64_t target_count_replies(const struct target *target)
 
 static void sample_begin(struct target *target, uint64_t began_ns)
 {
+	uint64_t replies = target_count_replies(target), busy_ns = target->seen.busy_ns;
 	int err = 0;
 
-	target->seen = (struct snapshot){
-		.taken_ns = began_ns,
-		.replies_before = target_count_replies(target),
-		.busy_ns = target->seen.busy_ns,
-	};
+	snapshot_clear(&target->seen);
+	target->seen.taken_ns = began_ns;
+	target->seen.replies_before = replies;
+	target->seen.busy_ns = busy_ns;
 	findings_clear(&target->found);
 	if (target->sample_wanted_ns <= began_ns)
 		target->sample_wanted_ns = FOREVER;

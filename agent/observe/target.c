@@ -55,7 +55,7 @@ int target_open(struct target **opened, struct observer *observer, const struct 
 	if (err)
 		return err;
 
-	target = NEW(struct target);
+	target = pages_new(sizeof(*target));
 	target->users = 1;
 	target->observer = observer;
 	target->sample_wanted_ns = FOREVER;
@@ -93,7 +93,7 @@ void target_close(struct target **closing)
 	jobs_free(&target->jobs);
 	vector_free(&target->losses);
 	cgroup_close(&target->group);
-	free(target);
+	pages_free(target, sizeof(*target));
 }
 
 const struct cgroup *target_cgroup(const struct target *target)

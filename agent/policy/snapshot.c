@@ -17,6 +17,13 @@ static void oldest_keep(struct found_work *list, size_t *count, const struct fou
 	list[place] = *work;
 }
 
+void snapshot_clear(struct snapshot *seen)
+{
+	memset(seen->blockers, 0, seen->blocker_count * sizeof(*seen->blockers));
+	memset(seen->nonblocking, 0, seen->nonblocking_count * sizeof(*seen->nonblocking));
+	memset(seen, 0, offsetof(struct snapshot, blockers));
+}
+
 void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work)
 {
 	oldest_keep(seen->blockers, &seen->blocker_count, work);

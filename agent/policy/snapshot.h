@@ -30,10 +30,14 @@ struct snapshot {
 	struct counts counts;
 	struct tls_status tls;
 	size_t blocker_count;
-	struct found_work blockers[BLOCKERS_MAX]; /* the oldest work, oldest first */
 	size_t nonblocking_count;
+	/* These two come last, for snapshot_clear(). */
+	struct found_work blockers[BLOCKERS_MAX]; /* the oldest work, oldest first */
 	struct found_work nonblocking[BLOCKERS_MAX]; /* the oldest work that holds no drain */
 };
+
+/* Writes only to the part of the lists that was in use, so that the rest takes up no memory. */
+void snapshot_clear(struct snapshot *seen);
 
 void snapshot_add_blocker(struct snapshot *seen, const struct found_work *work);
 /* Adds a blocker and counts it. Use this for work that the kernel has not counted. */

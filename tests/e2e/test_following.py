@@ -46,7 +46,7 @@ def test_new_cgroup_and_each_listener_that_it_opens_later(box):
         server.wait()
     with box.new_netns().entered():
         ask_once(Puppet(box, LOCAL, cgroup))
-    assert answered(cgroup) == 1 + 2 * 8 + 1
+    assert answered(cgroup) == 1 + 2 * (1 + 8) + 1
 
 
 @pytest.mark.parametrize("option", ["--under", "--cgroup"])

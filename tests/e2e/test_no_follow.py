@@ -26,8 +26,7 @@ def test_top_counts_slow_requests_and_loads_only_iterators(box, server_command):
     services.start(box, server_command)
     top = Top(box, "--no-follow", "--cgroup", box.target.path)
     kept = Client().get()
-    top.sees(requests=0, connections=1, idle=1, rate=None, requests_total=None)
-    assert top.fresh()["unverified"]["tcp"] == 1
+    top.sees(requests=0, connections=1, idle=1, unverified=1, rate=None, requests_total=None)
     held = [*services.hold(box, 2), kept.send("/hold")]
     top.sees(requests=3)
     services.release(box)
