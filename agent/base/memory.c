@@ -18,7 +18,10 @@ void *pages_new(size_t bytes)
 {
 	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	return must(pages == MAP_FAILED ? NULL : pages);
+	must(pages == MAP_FAILED ? NULL : pages);
+	/* Neighbouring mappings merge, and a huge page would make all of them resident. */
+	madvise(pages, bytes, MADV_NOHUGEPAGE);
+	return pages;
 }
 
 void pages_free(void *pages, size_t bytes)

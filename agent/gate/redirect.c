@@ -22,6 +22,11 @@
 #define UNUSED_PORT 49151
 #define UNUSED_ADDRESS 0xc0000008
 
+/* The links hold the programs and their maps. libbpf's own copy would cost each pod more than they do. */
+struct redirect {
+	struct VECTOR(int) links;
+};
+
 static int listener_bind(int fd, int family, uint16_t port)
 {
 	struct endpoint at = endpoint_v4(htonl(UNUSED_ADDRESS), port);
@@ -58,19 +63,24 @@ static int listener_open(int family)
 	return listen(fd, SOMAXCONN) ? -1 : fd_take(&fd);
 }
 
-static int pod_binds_track(struct redirect_bpf *bpf, const struct cgroup *pod)
+static int link_add(struct redirect *redirect, const struct bpf_program *program, int target_fd)
 {
-	struct bpf_link **links[] = { &bpf->links.claim_end, &bpf->links.claim_v4,
-				      &bpf->links.claim_v6 };
-	const struct bpf_program *programs[] = { bpf->progs.claim_end, bpf->progs.claim_v4,
-						 bpf->progs.claim_v6 };
+	int fd = bpf_link_create(bpf_program__fd(program), target_fd,
+				 bpf_program__expected_attach_type(program), NULL);
 
-	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-		*links[i] = bpf_program__attach_cgroup(programs[i], pod->dir_fd);
-		if (!*links[i])
-			return -errno;
-	}
+	if (fd < 0)
+		return fd;
+	vector_append(&redirect->links, fd);
 	return 0;
+}
+
+static int pod_binds_track(struct redirect *redirect, const struct redirect_bpf *bpf,
+			   const struct cgroup *pod)
+{
+	int err = link_add(redirect, bpf->progs.claim_end, pod->dir_fd);
+
+	err = err ?: link_add(redirect, bpf->progs.claim_v4, pod->dir_fd);
+	return err ?: link_add(redirect, bpf->progs.claim_v6, pod->dir_fd);
 }
 
 /* Records the listeners that the pod had on HOOK_PORT before the programs were attached. */
@@ -93,16 +103,12 @@ static int pod_binds_recover(const struct redirect_bpf *bpf, int netns_fd)
 	return 0;
 }
 
-static int redirect_attach(struct redirect_bpf *bpf, int netns_fd, int listener)
+static int redirect_attach(struct redirect *redirect, const struct redirect_bpf *bpf, int netns_fd, int listener)
 {
 	int err = bpf_map_update_elem(bpf_map__fd(bpf->maps.listener), &(__u32){ 0 },
 				      &(__u64){ listener }, BPF_ANY);
 
-	if (!err) {
-		bpf->links.redirect_hook =
-			bpf_program__attach_netns(bpf->progs.redirect_hook, netns_fd);
-		err = bpf->links.redirect_hook ? 0 : -errno;
-	}
+	err = err ?: link_add(redirect, bpf->progs.redirect_hook, netns_fd);
 	return err ? rights_explain_bpf(err, "redirect the hook's port") : 0;
 }
 
@@ -115,16 +121,22 @@ static int redirect_load(struct redirect_bpf *bpf, const struct cgroup *pod,
 	return redirect_bpf__load(bpf);
 }
 
-int redirect_open(struct redirect_bpf **opened, const struct cgroup *pod, int netns_fd,
+static void skeleton_destroy(struct redirect_bpf **bpf)
+{
+	redirect_bpf__destroy(*bpf);
+}
+
+int redirect_open(struct redirect **opened, const struct cgroup *pod, int netns_fd,
 		  const struct hook_callers *callers)
 {
-	AUTO(redirect_close) struct redirect_bpf *bpf = redirect_bpf__open();
+	AUTO(skeleton_destroy) struct redirect_bpf *bpf = redirect_bpf__open();
+	AUTO(redirect_close) struct redirect *redirect = NEW(struct redirect);
 	AUTO_CLOSE int listener = -1;
 	int err = bpf ? bpf_map__reuse_fd(bpf->maps.node_addresses, callers->node.map_fd) : -ENOMEM;
 
 	err = err ?: bpf_map__reuse_fd(bpf->maps.refusals, refusals_map_fd(callers->refusals));
 	err = err ?: redirect_load(bpf, pod, &callers->outsiders);
-	err = err ?: pod_binds_track(bpf, pod);
+	err = err ?: pod_binds_track(redirect, bpf, pod);
 	if (err)
 		return rights_explain_bpf(err, "attach to the pod");
 
@@ -133,21 +145,24 @@ int redirect_open(struct redirect_bpf **opened, const struct cgroup *pod, int ne
 		listener = netns_call(netns_fd, listener_open, AF_INET);
 	if (listener < 0)
 		return listener;
-	err = pod_binds_recover(bpf, netns_fd) ?: redirect_attach(bpf, netns_fd, listener);
+	err = pod_binds_recover(bpf, netns_fd) ?: redirect_attach(redirect, bpf, netns_fd, listener);
 	if (err)
 		return err;
-	*opened = bpf;
-	bpf = NULL;
+	*opened = redirect;
+	redirect = NULL;
 	return fd_take(&listener);
 }
 
-void redirect_close(struct redirect_bpf **redirect)
+void redirect_close(struct redirect **closing)
 {
-	if (!*redirect)
+	struct redirect *redirect = *closing;
+
+	if (!redirect)
 		return;
-	/* The redirect goes first, or it would go on without seeing the pod's binds. */
-	bpf_link__destroy((*redirect)->links.redirect_hook);
-	(*redirect)->links.redirect_hook = NULL;
-	redirect_bpf__destroy(*redirect);
-	*redirect = NULL;
+	/* The redirect was attached last and goes first, or it would go on blind to the pod's binds. */
+	for (size_t i = redirect->links.count; i--;)
+		close(redirect->links.items[i]);
+	vector_free(&redirect->links);
+	free(redirect);
+	*closing = NULL;
 }

@@ -7,7 +7,7 @@
 #include "gate/refusals.h"
 #include "sys/cgroup.h"
 
-struct redirect_bpf;
+struct redirect;
 
 /* Who may call a hook, and who is told of the others. All pods share it. */
 struct hook_callers {
@@ -17,6 +17,6 @@ struct hook_callers {
 };
 
 /* Returns the listener that gets the connections. It keeps the network namespace alive. */
-int redirect_open(struct redirect_bpf **opened, const struct cgroup *pod, int netns_fd,
+int redirect_open(struct redirect **opened, const struct cgroup *pod, int netns_fd,
 		  const struct hook_callers *callers);
-void redirect_close(struct redirect_bpf **redirect);
+void redirect_close(struct redirect **closing);

@@ -23,7 +23,7 @@ struct pod {
 
 	__u32 netns; /* 0 if the pod has no process, or is not served */
 	/* These two are NULL for a pod in the node's own network. */
-	struct redirect_bpf *redirect;
+	struct redirect *redirect;
 	struct http_server *http;
 
 	struct hook *hook; /* NULL unless the pod is draining */

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench.table import bpf_mb, cpu_seconds, spread, start_report, status_number
+from bench.table import cpu_seconds, spread, start_report, status_number
 from harness import bpf, services
 from harness.clients import PORT, Client
 from harness.patience import until
@@ -28,6 +28,21 @@ def row(measure, text, value=None, limit=None):
     missed.extend([measure] * is_missed)
     print(f"| {measure} | {'**' * is_missed}{text}{'**' * is_missed} | {'' if limit is None else f'under {limit}'} |",
           flush=True)
+
+
+def bpf_mb(pid):
+    """Also counts the programs and maps that it holds only through a link or a table of tail calls."""
+    programs = {each["id"]: each for each in bpf.bpftool("prog", "show")}
+    maps = {each["id"]: each for each in bpf.bpftool("map", "show")}
+    held = [each.split() for each in bpf.objects_of(pid)]
+    program_ids = {int(number) for kind, number in held if kind == "prog_id"}
+    map_ids = {int(number) for kind, number in held if kind == "map_id"}
+    program_ids |= {int.from_bytes(bytes(int(byte, 16) for byte in entry["value"]), sys.byteorder)
+                    for number in map_ids if maps[number]["type"] == "prog_array"
+                    for entry in bpf.bpftool("map", "dump", "id", number) if isinstance(entry["value"], list)}
+    map_ids |= {number for each in program_ids for number in programs[each].get("map_ids", [])}
+    return (sum(programs[each]["bytes_memlock"] for each in program_ids) +
+            sum(maps[each]["bytes_memlock"] for each in map_ids)) / 2**20
 
 
 def memory_mb(pid):
