@@ -394,6 +394,7 @@ struct sock {
 	__s64 sk_stamp;
 	__u16 sk_type;
 	__u16 sk_protocol;
+	__u32 sk_ack_backlog;
 	__u32 sk_max_ack_backlog;
 	struct proto *sk_prot_creator;
 	struct pid *sk_peer_pid;
@@ -420,7 +421,12 @@ struct udp_sock {
 	struct sk_buff_head reader_queue;
 };
 
+struct request_sock_queue {
+	atomic_t qlen;
+};
+
 struct inet_connection_sock {
+	struct request_sock_queue icsk_accept_queue;
 	const void *icsk_ulp_ops;
 	struct {
 		__u32 lrcvtime;

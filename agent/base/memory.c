@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void *must(void *allocated)
 {
@@ -27,6 +29,14 @@ void *pages_new(size_t bytes)
 void pages_free(void *pages, size_t bytes)
 {
 	munmap(pages, bytes);
+}
+
+void pages_evict(const void *constant, size_t bytes)
+{
+	size_t page = getpagesize(), lead = -(uintptr_t)constant % page;
+
+	if (bytes > lead)
+		madvise((char *)constant + lead, (bytes - lead) / page * page, MADV_DONTNEED);
 }
 
 void *vector_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes)

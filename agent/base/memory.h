@@ -14,6 +14,9 @@ __attribute__((returns_nonnull)) void *must(void *allocated);
 void *pages_new(size_t bytes);
 void pages_free(void *pages, size_t bytes);
 
+/* For constant data of the program's file that has served its purpose. A later read still works. */
+void pages_evict(const void *constant, size_t bytes);
+
 /* A growing array, which is empty when zeroed. Appending may move the items. */
 #define VECTOR(type)                 \
 	{                            \

@@ -22,7 +22,8 @@
 #define UNUSED_PORT 49151
 #define UNUSED_ADDRESS 0xc0000008
 
-/* The links hold the programs and their maps. libbpf's own copy would cost each pod more than they do. */
+/* The links hold the programs and their maps. libbpf's own copy would cost each pod more than they
+ * do. */
 struct redirect {
 	struct VECTOR(int) links;
 };
@@ -103,7 +104,8 @@ static int pod_binds_recover(const struct redirect_bpf *bpf, int netns_fd)
 	return 0;
 }
 
-static int redirect_attach(struct redirect *redirect, const struct redirect_bpf *bpf, int netns_fd, int listener)
+static int redirect_attach(struct redirect *redirect, const struct redirect_bpf *bpf, int netns_fd,
+			   int listener)
 {
 	int err = bpf_map_update_elem(bpf_map__fd(bpf->maps.listener), &(__u32){ 0 },
 				      &(__u64){ listener }, BPF_ANY);
@@ -145,7 +147,8 @@ int redirect_open(struct redirect **opened, const struct cgroup *pod, int netns_
 		listener = netns_call(netns_fd, listener_open, AF_INET);
 	if (listener < 0)
 		return listener;
-	err = pod_binds_recover(bpf, netns_fd) ?: redirect_attach(redirect, bpf, netns_fd, listener);
+	err = pod_binds_recover(bpf, netns_fd) ?:
+						 redirect_attach(redirect, bpf, netns_fd, listener);
 	if (err)
 		return err;
 	*opened = redirect;
@@ -159,7 +162,8 @@ void redirect_close(struct redirect **closing)
 
 	if (!redirect)
 		return;
-	/* The redirect was attached last and goes first, or it would go on blind to the pod's binds. */
+	/* The redirect was attached last and goes first, or it would go on blind to the pod's
+	 * binds. */
 	for (size_t i = redirect->links.count; i--;)
 		close(redirect->links.items[i]);
 	vector_free(&redirect->links);

@@ -19,6 +19,7 @@ struct monitored_service {
 	char *path;
 	struct audit *audit; /* the monitor's */
 	struct target *target; /* NULL while the service has no processes */
+	uint64_t attached_ns;
 	bool is_present;
 };
 
@@ -171,6 +172,7 @@ static void service_attach(struct monitor *monitor, struct monitored_service *se
 	}
 	/* The audit may have kept the target open, and its count, since before a restart. */
 	stats->target_replies = target_count_replies(service->target);
+	service->attached_ns = clock_now_ns();
 	service->audit = monitor->audit;
 	audit_watch(service->audit, service->target, &stats->pod);
 }
@@ -242,6 +244,21 @@ bool monitor_refresh(struct monitor *monitor, uint64_t since_ns)
 		if ((*service)->target)
 			has_sampled |= service_refresh(*service, since_ns);
 	return has_sampled;
+}
+
+static bool service_is_new(const struct monitored_service *service)
+{
+	return service->target && target_snapshot(service->target)->taken_ns < service->attached_ns;
+}
+
+void monitor_sample_new(struct monitor *monitor)
+{
+	vector_each(service, &monitor->services)
+		if (service_is_new(*service))
+			target_want_sample((*service)->target, 0);
+	vector_each(service, &monitor->services)
+		if (service_is_new(*service))
+			target_sample((*service)->target, (*service)->attached_ns);
 }
 
 static void service_sample(struct monitored_service *service, uint64_t since_ns)

@@ -47,7 +47,11 @@ struct rescan monitor_rescan(struct monitor *monitor, struct cgroup_watch *watch
  */
 bool monitor_refresh(struct monitor *monitor, uint64_t since_ns);
 
-/* Samples the services that the last rescan found. The result is valid until the next rescan or sample. */
+/* Samples the services that no sample has covered yet, and leaves the others out. */
+void monitor_sample_new(struct monitor *monitor);
+
+/* Samples the services that the last rescan found. The result is valid until the next rescan or
+ * sample. */
 const struct service_stats_list *monitor_sample(struct monitor *monitor);
 
 /* Whether that cgroup overlaps what the monitor covers. */

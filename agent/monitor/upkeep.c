@@ -38,10 +38,11 @@ struct upkeep {
 
 	/* These are unused with --no-follow. */
 	struct adoptions *adoptions;
+	struct event *births;
 	struct event *sample;
 	uint64_t sample_cost_ns;
 	uint64_t sample_rests_until_ns;
-	uint64_t wanted_since_ns; /* a sample from this time on is wanted; 0 if none is */
+	uint64_t adopted_ns; /* when the first adoption since our last sample was heard of, or 0 */
 };
 
 static uint64_t cpu_time_ns(void)
@@ -50,14 +51,6 @@ static uint64_t cpu_time_ns(void)
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
 	return used.tv_sec * SECOND_NS + used.tv_nsec;
-}
-
-static void sample_request(struct upkeep *upkeep, uint64_t since_ns)
-{
-	/* Setting a pending timer again postpones it, so a flood would keep it from ever firing. */
-	if (!upkeep->wanted_since_ns)
-		timer_set(upkeep->sample, MAX(since_ns, upkeep->sample_rests_until_ns));
-	upkeep->wanted_since_ns = MAX(upkeep->wanted_since_ns, since_ns);
 }
 
 void upkeep_rescan(struct upkeep *upkeep)
@@ -75,8 +68,9 @@ void upkeep_rescan(struct upkeep *upkeep)
 	upkeep->rescan_rests_until_ns = now_ns + (cpu_time_ns() - began_cpu_ns) * REST_PER_RESCAN;
 	if (gap_ns != FOREVER)
 		timer_set(upkeep->rescan, MAX(now_ns + gap_ns, upkeep->rescan_rests_until_ns));
-	if (rescan.has_attached && upkeep->sample)
-		sample_request(upkeep, now_ns + EXEC_NS);
+	/* Setting a pending timer again postpones it, so a flood would keep it from ever firing. */
+	if (rescan.has_attached && upkeep->births && !evtimer_pending(upkeep->births, NULL))
+		timer_set(upkeep->births, now_ns + EXEC_NS);
 }
 
 static void on_rescan(int fd, short what, void *upkeep)
@@ -95,11 +89,24 @@ static void on_tree_changed(void *context, int watch)
 	timer_set(upkeep->rescan, upkeep->rescan_rests_until_ns);
 }
 
-static void on_adoption(int fd, short what, void *upkeep)
+static void on_births(int fd, short what, void *context)
 {
+	struct upkeep *upkeep = context;
+
 	(void)fd;
 	(void)what;
-	sample_request(upkeep, clock_now_ns());
+	monitor_sample_new(upkeep->monitor);
+}
+
+/* Any service may hold the new listener, so all are sampled. */
+static void on_adoption(int fd, short what, void *context)
+{
+	struct upkeep *upkeep = context;
+
+	(void)fd;
+	(void)what;
+	upkeep->adopted_ns = clock_now_ns();
+	timer_set(upkeep->sample, upkeep->sample_rests_until_ns);
 }
 
 static uint64_t routine_gap_ns(const struct upkeep *upkeep)
@@ -112,24 +119,22 @@ static void on_sample(int fd, short what, void *context)
 {
 	struct upkeep *upkeep = context;
 	uint64_t began_cpu_ns = cpu_time_ns(), now_ns = clock_now_ns();
-	uint64_t wanted_ns = upkeep->wanted_since_ns;
-	uint64_t since_ns = wanted_ns ?: now_ns - MIN(now_ns, routine_gap_ns(upkeep));
+	uint64_t since_ns = upkeep->adopted_ns ?: now_ns - MIN(now_ns, routine_gap_ns(upkeep));
 
 	(void)fd;
 	(void)what;
-	adoptions_await(upkeep->adoptions);
-	if (monitor_refresh(upkeep->monitor, MIN(since_ns, now_ns))) {
+	/* Only the time of the first adoption is known. */
+	if (adoptions_await(upkeep->adoptions) > 1)
+		since_ns = now_ns;
+	if (monitor_refresh(upkeep->monitor, since_ns)) {
 		upkeep->sample_cost_ns = cpu_time_ns() - began_cpu_ns;
 		upkeep->sample_rests_until_ns =
 			clock_now_ns() + upkeep->sample_cost_ns * REST_PER_SAMPLE;
 	}
-	upkeep->wanted_since_ns = 0;
+	upkeep->adopted_ns = 0;
 	/* Give back what a burst of pods, drains or scrapes has left free. */
 	malloc_trim(0);
-	if (wanted_ns > now_ns)
-		sample_request(upkeep, wanted_ns);
-	else
-		timer_set(upkeep->sample, clock_now_ns() + routine_gap_ns(upkeep));
+	timer_set(upkeep->sample, clock_now_ns() + routine_gap_ns(upkeep));
 }
 
 int upkeep_start(struct upkeep **started, struct event_base *loop, struct monitor *monitor)
@@ -150,6 +155,7 @@ int upkeep_start(struct upkeep **started, struct event_base *loop, struct monito
 				  upkeep);
 	if (err)
 		return err;
+	upkeep->births = must(evtimer_new(loop, on_births, upkeep));
 	upkeep->sample = must(evtimer_new(loop, on_sample, upkeep));
 	on_sample(-1, 0, upkeep);
 	return 0;
@@ -162,6 +168,7 @@ void upkeep_stop(struct upkeep **stopping)
 	if (!upkeep)
 		return;
 	event_release(&upkeep->sample);
+	event_release(&upkeep->births);
 	adoptions_unsubscribe(&upkeep->adoptions);
 	event_release(&upkeep->rescan);
 	cgroup_watch_close(&upkeep->watcher);

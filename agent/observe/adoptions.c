@@ -43,8 +43,8 @@ void adoptions_unsubscribe(struct adoptions **closing)
 	*closing = NULL;
 }
 
-void adoptions_await(struct adoptions *adoptions)
+int adoptions_await(struct adoptions *adoptions)
 {
-	ring_buffer__consume(adoptions->ring);
 	event_add(adoptions->readable, NULL);
+	return ring_buffer__consume(adoptions->ring);
 }

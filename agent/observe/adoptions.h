@@ -16,5 +16,5 @@ int adoptions_subscribe(struct adoptions **opened, const struct observer *observ
 			struct event_base *loop, event_callback_fn handler, void *context);
 void adoptions_unsubscribe(struct adoptions **closing);
 
-/* Forgets the adoptions so far, and has the handler called once, at the next. */
-void adoptions_await(struct adoptions *adoptions);
+/* Has the handler called once, at the next adoption. Returns their number since the last call. */
+int adoptions_await(struct adoptions *adoptions);

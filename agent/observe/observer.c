@@ -56,6 +56,9 @@ static int extra_parsers_load(void *context)
 	struct observer *observer = context;
 	int err = parsers_load(packet_source(observer->tracker), ROLE_EXTRA, &observer->is_closing);
 
+	pages_evict(observer->bpf->skeleton->data, observer->bpf->skeleton->data_sz);
+	pages_evict(observer->tracker->skeleton->data, observer->tracker->skeleton->data_sz);
+	parsers_evict();
 	malloc_trim(0);
 	return err;
 }

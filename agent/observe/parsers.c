@@ -5,6 +5,7 @@
 
 #include "abi/consumer.h"
 #include "base/auto.h"
+#include "base/memory.h"
 #include "observe/objects.h"
 
 #include "plaintext.skels.h"
@@ -47,6 +48,19 @@ int parser_load(struct parser_source source, __u32 protocol)
 		return err;
 	fd = bpf_program__fd(program);
 	return bpf_map_update_elem(bpf_map__fd(source.programs), &protocol, &fd, BPF_ANY);
+}
+
+void parsers_evict(void)
+{
+	for (__u32 protocol = 0; protocol < PROTOCOLS; protocol++) {
+		const void *elf;
+		size_t size;
+
+		if (!protocol_has_parser(protocol))
+			continue;
+		elf = parser_objects[protocol].elf_bytes[false](&size);
+		pages_evict(elf, size);
+	}
 }
 
 int parsers_load(struct parser_source source, enum protocol_role role,

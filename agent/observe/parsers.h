@@ -24,3 +24,6 @@ int parser_load(struct parser_source source, __u32 protocol);
 /* A parser that fails does not keep the others from loading. `is_cancelled` may be NULL. */
 int parsers_load(struct parser_source source, enum protocol_role role,
 		 const _Atomic bool *is_cancelled);
+
+/* Takes the object files of the packet program's parsers out of memory, once they are loaded. */
+void parsers_evict(void);

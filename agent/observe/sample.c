@@ -48,6 +48,7 @@ uint64_t target_count_replies(const struct target *target)
 static void sample_begin(struct target *target, uint64_t began_ns)
 {
 	uint64_t replies = target_count_replies(target), busy_ns = target->seen.busy_ns;
+	bool is_unfollowed = target_is_watched_unfollowed(target) && !target->is_tracked;
 	int err = 0;
 
 	snapshot_clear(&target->seen);
@@ -60,6 +61,10 @@ static void sample_begin(struct target *target, uint64_t began_ns)
 	target->samples = (struct sample_numbers){ .latest = target->observer->bpf->bss->sample,
 						   .previous = target->samples.latest };
 	tls_take_status(target);
+	if (target->config.is_unfollowed != is_unfollowed) {
+		target->config.is_unfollowed = is_unfollowed;
+		target->config_is_stale = true;
+	}
 	if (target->config_is_stale)
 		err = config_store(target, &target->config);
 	if (config_store_samples(target) || err)
@@ -71,6 +76,7 @@ static void sample_finish(struct target *target, int scan_error)
 	struct snapshot *seen = &target->seen;
 
 	counters_read(target);
+	quiet_finish(target, scan_error);
 	data_ports_mark(&target->found.listeners, &target->found.entrances, seen->counts.transfers);
 	target_judge_jobs(target);
 	if (snapshot_inflight(seen))
@@ -118,7 +124,7 @@ static int sample_take(struct observer *observer, const struct target *asker)
 	consumer_slots_read(observer);
 	if (!asker)
 		outbound_sessions_list(observer, &sessions);
-	err = scan_run(observer, &target_error);
+	err = scan_run(observer, !asker, &target_error);
 	writes_collect(observer);
 	vector_each(each, &observer->targets) {
 		struct target *target = *each;
@@ -139,8 +145,7 @@ static int sample_refresh(struct target *target, uint64_t since_ns, bool covers_
 {
 	int err;
 
-	if (target->seen.taken_ns &&
-	    target->seen.taken_ns >= MAX(since_ns, target->stale_before_ns))
+	if (target->seen.taken_ns && target->seen.taken_ns >= since_ns)
 		return 0;
 	err = sample_take(target->observer, covers_all ? NULL : target);
 	/* The error may be another target's, and then this one's sample is complete. */
@@ -149,7 +154,7 @@ static int sample_refresh(struct target *target, uint64_t since_ns, bool covers_
 
 int target_sample(struct target *target, uint64_t since_ns)
 {
-	return sample_refresh(target, since_ns, false);
+	return sample_refresh(target, MAX(since_ns, target->stale_before_ns), false);
 }
 
 int target_sample_with_all(struct target *target, uint64_t since_ns)

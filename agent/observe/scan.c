@@ -126,7 +126,28 @@ static int scan_tcp(struct scan *scan, const struct netns *netns)
 	return iterator < 0 ? iterator : iterator_read(scan, iterator);
 }
 
-int scan_run(const struct observer *observer, int *target_error)
+static int scan_namespaces(struct scan *scan, bool is_for_watcher)
+{
+	const struct observer *observer = scan->observer;
+	int err = 0;
+
+	/* One walk may add to the counts of several targets, so all are checked before the first.
+	 */
+	vector_each(target, &observer->targets)
+		if (target_is_sampled(*target))
+			quiet_check(*target, is_for_watcher);
+	vector_each(target, &observer->targets)
+		if (target_is_sampled(*target) && !(*target)->quiet.is_spared)
+			vector_each(netns, &(*target)->namespaces)
+				err = err ?: scan_tcp(scan, netns);
+	vector_each(target, &observer->targets)
+		vector_each(netns, &(*target)->namespaces)
+			if (ids_contain(&scan->netns_done, netns->inode))
+				(*target)->quiet.is_spared = false;
+	return err;
+}
+
+int scan_run(const struct observer *observer, bool is_for_watcher, int *target_error)
 {
 	AUTO(scan_release) struct scan scan = { .observer = observer };
 	int err = scan_tasks(&scan);
@@ -135,10 +156,7 @@ int scan_run(const struct observer *observer, int *target_error)
 		err = err ?: scan_files(&scan, *pid);
 	vector_each(ring, &scan.rings)
 		err = err ?: scan_ring(&scan, ring);
-	vector_each(target, &observer->targets)
-		if (target_is_sampled(*target))
-			vector_each(netns, &(*target)->namespaces)
-				err = err ?: scan_tcp(&scan, netns);
+	err = err ?: scan_namespaces(&scan, is_for_watcher);
 	*target_error = scan.target_error;
 	return err;
 }

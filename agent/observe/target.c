@@ -90,6 +90,7 @@ void target_close(struct target **closing)
 		if (*each == target)
 			vector_remove(&target->observer->targets, each);
 	findings_free(&target->found);
+	vector_free(&target->quiet.listeners);
 	jobs_free(&target->jobs);
 	vector_free(&target->losses);
 	cgroup_close(&target->group);

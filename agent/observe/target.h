@@ -180,7 +180,7 @@ void target_prune_namespaces(struct target *target);
  */
 int target_sample(struct target *target, uint64_t since_ns);
 
-/* The same, but a new sample covers all of the observer's targets. */
+/* For a watcher. A new sample covers all of the observer's targets, and the quiet ones cheaply. */
 int target_sample_with_all(struct target *target, uint64_t since_ns);
 
 /* Has the target share the first sample of another drain that begins at `from_ns` or later. */

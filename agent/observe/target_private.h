@@ -20,6 +20,22 @@ struct target_tls {
 	struct tls_status status;
 };
 
+/* See quiet.c. */
+struct quiet {
+	bool may_apply; /* to the sample under way */
+	bool is_spared; /* the sample under way leaves out the TCP iterator */
+	unsigned int
+		idle_walks; /* how many in a row have found the target as it is now, and idle */
+	struct counts before_walk; /* as the file iterator has left them */
+	uint64_t replies;
+
+	/* What the last walk found. */
+	uint32_t unverified;
+	uint32_t sessions;
+	uint32_t transfers;
+	struct listeners listeners;
+};
+
 struct busy_files VECTOR(char *);
 
 struct target {
@@ -49,6 +65,7 @@ struct target {
 	uint64_t stale_before_ns; /* an earlier sample lacks something that is needed now */
 	struct snapshot seen;
 	struct findings found;
+	struct quiet quiet;
 	struct jobs jobs;
 	struct losses losses; /* records that no drain has taken yet */
 };
@@ -88,7 +105,11 @@ int config_store(struct target *target, const struct target_config *config);
 int config_store_samples(const struct target *target);
 
 /* scan.c. Returns an error that spoils the whole scan, and stores one that spoils only a target. */
-int scan_run(const struct observer *observer, int *target_error);
+int scan_run(const struct observer *observer, bool is_for_watcher, int *target_error);
+
+/* quiet.c. The first comes before the TCP iterator, and the second once the counts are read. */
+void quiet_check(struct target *target, bool is_for_watcher);
+void quiet_finish(struct target *target, int scan_error);
 
 /* findings.c. An error concerns only the finding's target, whose sample is marked incomplete. */
 int findings_add(const struct observer *observer, const struct finding *finding);

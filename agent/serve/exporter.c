@@ -42,7 +42,7 @@ static uint64_t on_scrapes(void *context, const struct batched_calls *calls)
 
 	upkeep_rescan(exporter->upkeep);
 	text = metrics_text(monitor_sample(exporter->monitor), &exporter->drains, exporter->hooks,
-			     audit_totals(monitor_audit(exporter->monitor)));
+			    audit_totals(monitor_audit(exporter->monitor)));
 	vector_each(each, calls)
 		call_reply(each->call, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 	return (clock_now_ns() - began_ns) * REST_PER_SCRAPE;

@@ -11,6 +11,7 @@
 #include <linux/in.h>
 
 #include "conn/rules.h"
+#include "scan/digest.h"
 #include "scan/outbound.h"
 #include "scan/ring.h"
 #include "scan/scan.h"
@@ -142,6 +143,8 @@ static __always_inline void count_socket(struct bpf_iter_meta *meta, struct task
 		   BPF_CORE_READ(sk, sk_protocol) == IPPROTO_MPTCP) {
 		done = sock_serves(sk) ? report_netns(meta, sk, held, found) :
 					 report_outbound(meta, sk, held, found);
+		if (done && sock_serves(sk))
+			digest_add(counts, sk);
 	}
 
 	if (done) {

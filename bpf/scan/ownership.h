@@ -84,6 +84,15 @@ static void listener_disown(struct tcp_sock *tp, const struct listener_key *key)
 		bpf_map_delete_elem(&listener_targets, key);
 }
 
+/* The kernel copies a listener's mark to each new connection, which --no-follow must not cost. */
+static __noinline void listener_unmark_if_unfollowed(struct tcp_sock *tp, __u64 target)
+{
+	const struct target_config *config = target_config(target);
+
+	if (config && config->is_unfollowed)
+		bpf_sk_storage_delete(&conns, tp);
+}
+
 /* Returns the state of a socket that some target serves on, or NULL. */
 static __noinline struct conn *conn_claim(struct tcp_sock *tp, const struct listener_key *key)
 {

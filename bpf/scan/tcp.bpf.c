@@ -325,6 +325,7 @@ int scan_tcp(struct bpf_iter__tcp *ctx)
 		return 0;
 	}
 	repeats_forget(found->target);
+	listener_unmark_if_unfollowed(tp, found->target);
 	if (bpf_map_update_elem(&listener_targets, &key, &found->target, BPF_ANY))
 		counts->lost++;
 	/* A client that was sent a cookie leaves no trace here, yet believes it is connected. */

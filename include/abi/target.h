@@ -85,7 +85,7 @@ struct target_config {
 	__u8 limits_streams; /* --streams was given, so no stream holds for longer */
 	__u8 announces_in_tls; /* with `announces`: --tls announce is in force */
 	__u8 serves_grpc; /* it has a gRPC library, so a silent connection may be multiplexed */
-	__u8 unused[1];
+	__u8 is_unfollowed; /* it is watched with --no-follow, and no drain is tracking it */
 	__u8 handlers; /* threads that could be serving a connection: none, one, or 2 for more */
 };
 
@@ -99,6 +99,8 @@ struct counts {
 	__u32 streams; /* all streams, whether they hold the drain or not */
 	__u32 sessions; /* open connections that are known to be sessions */
 	__u32 transfers; /* sessions that may need a data port */
+	__u32 tcp_held; /* inbound TCP connections that the file iterator has found */
+	__u32 tcp_digest; /* changes with those and the listeners; see bpf/scan/digest.h */
 	__u32 doubts; /* findings of type FOUND_DOUBT */
 	__u32 unannounced; /* connections that had a reply during the drain, and are still open */
 	__u16 unannounced_port; /* the local port of one such connection */
@@ -283,5 +285,5 @@ struct finding {
 };
 
 _Static_assert(sizeof(struct target_config) == 120, "ABI");
-_Static_assert(sizeof(struct target_counters) == 264, "ABI");
+_Static_assert(sizeof(struct target_counters) == 272, "ABI");
 _Static_assert(sizeof(struct finding) == 208, "ABI");

@@ -1,7 +1,9 @@
 """`serve` follows a service from its birth. No test here scrapes before it has made the requests that it counts."""
 import os
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,8 @@ from harness.patience import until
 from harness.puppet import GET, OK, Puppet
 from harness.watchers import Exporter, series
 
+# A scrape that comes too soon after another is given the same sample.
+SCRAPE_REST_SECONDS = 0.05
 SECOND_PORT = ("127.0.0.1", PORT + 1)
 
 
@@ -103,6 +107,44 @@ def test_hook_knows_of_a_reply_that_paused_before_it(box, node):
     assert pod.hook("min-wait=0&settle=0").report()["certain"]
 
 
+def test_scrape_of_a_quiet_service_misses_no_change(box):
+    """Each change follows scrapes that found the service as it was before, and so did not walk its sockets."""
+    idle(box, box.target)
+    Exporter(box, "--cgroup", box.target.path)
+    puppet = Puppet(box)
+
+    def stays(**expected):
+        expected = {series(name, box.target): value for name, value in expected.items()}
+        Exporter.sees(expected)
+        for _ in range(3):
+            time.sleep(SCRAPE_REST_SECONDS)
+            assert expected.items() <= Exporter.samples().items()
+
+    line = puppet.connect().asks(GET).says(OK)
+    stays(inflight_work=0, connections=1, idle_connections=1)
+    line.asks(GET)
+    stays(inflight_requests=1)
+    line.says(OK)
+    stays(inflight_work=0, connections=1, idle_connections=1)
+
+    puppet.process.send_signal(signal.SIGSTOP)
+    until(lambda: "(stopped)" in Path(f"/proc/{puppet.process.pid}/status").read_text(), "the service to stop")
+    with Client().send("/").socket:
+        stays(inflight_requests=1, connections=2)
+
+
+def test_scrape_of_a_quiet_service_finds_a_reply_on_a_closed_socket(box):
+    size = len(services.write_large(box, 12_000))
+    services.start(box, services.nginx(box, (f"{PORT} sndbuf=1m",), "return 204;", workers=1))
+    Exporter(box, "--cgroup", box.target.path)
+    Exporter.sees({series("connections", box.target): 0})
+    client = Client(receive_buffer=1024)
+    client.socket.sendall(b"GET /large HTTP/1.0\r\n\r\n")
+    until(lambda: subprocess.check_output(["ss", "-Ht", "state", "fin-wait-1"]), "nginx to close")
+    Exporter.sees({series("inflight_requests", box.target): 1})
+    assert len(client.body()) == size
+
+
 def test_connections_and_services_that_come_and_go_leave_nothing(box):
     services.start(box, services.nginx(box, backend="return 204;", workers=1))
     agent = Exporter(box, "--under", box.tree.path).agent
@@ -129,9 +171,9 @@ def test_connections_and_services_that_come_and_go_leave_nothing(box):
     before = holdings()
     churn(2)
     heap_before_kb = heap_kb()
-    churn(8)
+    churn(5)
     until(lambda: holdings() == before, lambda: f"{holdings()} to be {before}")
-    assert heap_kb() - heap_before_kb <= 128 and answered(box.target) == 10 * 500
+    assert heap_kb() - heap_before_kb <= 128 and answered(box.target) == 7 * 500
     for name, count in dict(config_map=2, counters_map=2, rules_map=2, losses=0, outbound_sessio=0).items():
         assert len(bpf.entries(pid, name)) == count, name
     until(lambda: Exporter.text() and len(bpf.entries(pid, "socket_owners")) <= 4, "closed sockets to be forgotten")

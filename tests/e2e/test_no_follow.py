@@ -7,9 +7,11 @@ from harness import bpf, services
 from harness.agent import Agent, drain
 from harness.clients import Client, answers
 from harness.patience import until
+from harness.puppet import Puppet
 from harness.watchers import Exporter, Top, series
 
-ITERATOR_AND_TRACING = "26"
+# The kernel's numbers for the types of the iterators, and of the tracepoint for writes, which top never attaches.
+SCAN_PROGRAM_TYPES = {"26", "17"}
 
 
 def attachments(agent):
@@ -22,7 +24,7 @@ def packet_programs(cgroup):
     return [each for each in bpf.programs_on(cgroup) if each["attach_type"].endswith("gress")]
 
 
-def test_top_counts_slow_requests_and_loads_only_iterators(box, server_command):
+def test_top_counts_slow_requests_and_loads_no_packet_program(box, server_command):
     services.start(box, server_command)
     top = Top(box, "--no-follow", "--cgroup", box.target.path)
     kept = Client().get()
@@ -35,8 +37,16 @@ def test_top_counts_slow_requests_and_loads_only_iterators(box, server_command):
 
     pid = top.agent.process.pid
     assert {kind for info in bpf.descriptions(pid)
-            for kind in re.findall(r"^prog_type:\s*(\d+)", info, re.M)} == {ITERATOR_AND_TRACING}
+            for kind in re.findall(r"^prog_type:\s*(\d+)", info, re.M)} == SCAN_PROGRAM_TYPES
     assert not attachments(top.agent) and not bpf.programs_on(box.target)
+
+
+@pytest.mark.parametrize("options", [[], ["--no-follow"]], ids=["control", "no-follow"])
+def test_new_connection_inherits_no_state(box, options):
+    puppet = Puppet(box)
+    exporter = Exporter(box, *options, "--cgroup", box.target.path)
+    exporter.text()
+    assert bpf.has_storage(exporter.agent.process.pid, "conns", puppet.connect().service) == (not options)
 
 
 def test_table_shows_the_rate_as_unknown(box, nginx):

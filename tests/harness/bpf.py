@@ -85,12 +85,18 @@ def inotify_watches(pid):
 
 def map_of(pid, name):
     ids = {int(each.split()[1]) for each in objects_of(pid) if each.startswith("map_id")}
-    found, = (each for each in map(lambda id: bpftool("map", "show", "id", id), ids) if each.get("name") == name)
+    found, = (each for each in bpftool("map", "show") if each.get("id") in ids and each.get("name") == name)
     return found
 
 
 def entries(pid, name):
     return bpftool("map", "dump", "id", map_of(pid, name)["id"])
+
+
+def has_storage(pid, name, sock):
+    key = map(str, struct.pack("i", sock.fileno()))
+    return not subprocess.run(["/usr/sbin/bpftool", "map", "lookup", "id", str(map_of(pid, name)["id"]), "key", *key],
+                              pass_fds=[sock.fileno()], capture_output=True).returncode
 
 
 def fill(pid, name, byte):
