@@ -89,6 +89,7 @@ def test_labels_and_annotations_reach_every_object_and_leave_the_selector_alone(
     ({"rules": [{"pods": "shop", "options": {"ignore-ports": 1}}]}, "ignore-ports"),
     ({"rules": [{"pods": "shop"}]}, "options"), ({"hookFrom": ["istio"]}, "hookFrom"),
     ({"tls": True}, "tls"), ({"tls": "anounce"}, "tls"), ({"tls": {"enabled": True}}, "tls"),
+    ({"noFollow": "yes"}, "noFollow"), ({"noFollow": True, "audit": {"enabled": True}}, "noFollow"),
     ({"listen": "127.0.0.2:1", "monitoring": {"podMonitor": {"enabled": True}}}, "loopback")])
 def test_misspelt_or_impossible_value_is_refused_by_name(values, named):
     result = helm(values)
@@ -100,6 +101,13 @@ def agent_takes(objects, tmp_path):
     result = subprocess.run([EBBTIDE, *agent_of(objects)["args"], "--ready"], capture_output=True, text=True,
                             env={"EBBTIDE_STATE_DIR": str(tmp_path / "state")})
     assert result.stderr == "ebbtide: no agent is ready\n"
+
+
+def test_pods_are_followed_unless_that_is_turned_off(tmp_path):
+    assert "--no-follow" not in agent_of(render({}))["args"]
+    objects = render({"noFollow": True, "tls": "announce"})
+    assert "--no-follow" in agent_of(objects)["args"]
+    agent_takes(objects, tmp_path)
 
 
 def test_rules_become_options_that_the_agent_takes(tmp_path):

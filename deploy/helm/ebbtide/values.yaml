@@ -12,6 +12,11 @@ imagePullSecrets: []
 watchPods: []
 skipPods: []
 
+# The agent follows each pod's connections from its start, so that a hook knows of every request.
+# With noFollow, nothing is on a pod's packet path outside its hook. The hook then guesses at what
+# began before it, /metrics has no request counter, and audit cannot be enabled.
+noFollow: false
+
 # What a hook does inside TLS. With read, it counts requests there. With announce, it also tells
 # HTTPS and gRPC clients to leave, by editing responses in the memory of the pod's TLS library. With
 # off, it probes nothing. A rule can set tls for some pods, and a hook can only ask for less.

@@ -57,6 +57,12 @@ spec:
             {{- range .Values.skipPods }}
             - {{ print "--skip-pods=" . | quote }}
             {{- end }}
+            {{- if .Values.noFollow }}
+            {{- if (.Values.audit).enabled }}
+            {{- fail "audit.enabled needs the packet path, which noFollow leaves alone: drop one of them" }}
+            {{- end }}
+            - --no-follow
+            {{- end }}
             {{- range .Values.hookFrom }}
             - {{ print "--hook-from=" . | quote }}
             {{- end }}
