@@ -118,8 +118,10 @@ static void on_due(int fd, short what, void *context)
 	(void)fd;
 	(void)what;
 	auditor_read(service->audit->auditor);
-	if (service->exits.due_ns > clock_now_ns())
+	if (service->exits.due_ns > clock_now_ns()) {
+		timer_set(service->due, service->exits.due_ns);
 		return;
+	}
 	if (service->exits.due_ns) {
 		service_report(service);
 	} else if (service->is_released && !service->has_exited) {
@@ -256,10 +258,12 @@ void audit_close(struct audit **closing)
 	if (!audit)
 		return;
 	auditor_read(audit->auditor);
-	while (audit->services.count) {
-		if (audit->services.items[0]->exits.due_ns)
-			service_report(audit->services.items[0]);
-		service_remove(audit->services.items[0]);
+	for (size_t i = audit->services.count; i--;) {
+		struct audited_service *service = audit->services.items[i];
+
+		if (service->exits.due_ns)
+			service_report(service);
+		service_remove(service);
 	}
 	event_free(audit->readable);
 	auditor_close(&audit->auditor);

@@ -39,6 +39,7 @@ struct closed_conn {
 	struct part_id id;
 	struct endpoint local;
 	struct endpoint peer;
+	__u32 dropped; /* 1 once a request has been dropped, and counted */
 	__u8 protocol;
 	bool is_http1;
 	bool is_encrypted;
@@ -112,6 +113,15 @@ static __always_inline struct relay_key relay_key_of(const struct closed_conn *e
 	return (struct relay_key){ ends->id.target, ends->peer.port, ends->local.port };
 }
 
+/* The seal may drop a request while the socket is still there to see it come again. */
+static __always_inline __u32 conn_count_dropped(struct tcp_sock *tp)
+{
+	struct next_segment key = next_segment_of(tp);
+	const struct closed_conn *known = bpf_map_lookup_elem(&closed, &key);
+
+	return known ? known->dropped : 0;
+}
+
 /* A FIN may be sent again, or cross a request, so only what is new about the loss is counted. */
 static __always_inline void loss_report(const struct closed_conn *ends, struct tcp_sock *tp,
 					const struct conn *conn, const struct loss *loss)
@@ -125,6 +135,9 @@ static __always_inline void loss_report(const struct closed_conn *ends, struct t
 		return;
 	if (total && loss->kind != LOSS_DOUBTED &&
 	    __sync_val_compare_and_swap(total, before, loss->count) != before)
+		return;
+	before = before ?: conn_count_dropped(tp);
+	if (before >= loss->count)
 		return;
 	relay_note_loss(&key, ends->id.part, loss->kind, loss->count - before);
 	event = loss_begin(ends, loss->kind, loss->count - before);
@@ -158,7 +171,7 @@ static __always_inline void closed_add(struct closed_conn *ends, struct tcp_sock
 	ends->is_http1 = summary->is_stateless && summary->is_exact && !ends->is_encrypted;
 	part->closed_idle_ns = bpf_ktime_get_ns();
 	closed_until_ns = part->closed_idle_ns + CLOSED_KEPT_NS;
-	bpf_map_update_elem(&closed, &key, ends, BPF_ANY);
+	bpf_map_update_elem(&closed, &key, ends, BPF_NOEXIST);
 }
 
 __noinline int closing_record(struct __sk_buff *skb, const struct conn *conn,
@@ -244,7 +257,7 @@ SEC("raw_tp/kfree_skb")
 int audit_drop(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct sk_buff *skb = (void *)ctx->args[0];
-	const struct closed_conn *known;
+	struct closed_conn *known;
 	struct audit_event *event;
 	struct closed_conn ends;
 	struct tcphdr tcp;
@@ -258,8 +271,8 @@ int audit_drop(struct bpf_raw_tracepoint_args *ctx)
 	if (!known || bytes <= 0)
 		return 0;
 	ends = *known;
-	if (bpf_map_delete_elem(&closed, &tcp) ||
-	    !(ends.is_http1 || last_word_is_request(bytes, ends.is_encrypted)))
+	if (!(ends.is_http1 || last_word_is_request(bytes, ends.is_encrypted)) ||
+	    __sync_val_compare_and_swap(&known->dropped, 0, 1))
 		return 0;
 	event = loss_begin(&ends, ends.is_http1 ? LOSS_CUT : LOSS_GUESSED, 1);
 	if (!event)

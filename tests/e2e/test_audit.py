@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from harness import http2, services
-from harness.agent import Agent, drain
+from harness import http2, services, wire
+from harness.agent import Agent, drain, held_drain
 from harness.clients import LOCAL, Client, answers, who
 from harness.load import Posters
 from harness.patience import until
@@ -127,6 +127,24 @@ def test_request_that_comes_after_the_close_is_lost(box):
         leaves.client.close()
     line = audit.exit()
     assert (line["lost"], peers(line["cut"])) == (2, names)
+
+
+def test_late_request_that_is_held_back_and_sent_again_is_lost_once(box):
+    puppet = Puppet(box)
+    audit = Audit(box)
+    with held_drain(box, "wait", "--no-announce", "--protocol", "request-reply"):
+        line = puppet.connect().asks(GET).says(OK)
+        # A stopped process has had its signal, and has yet to die of it.
+        puppet.process.send_signal(signal.SIGSTOP)
+        os.waitpid(puppet.process.pid, os.WUNTRACED)
+        puppet.process.terminate()
+        line.service.shutdown(socket.SHUT_WR)
+        assert not line.client.recv(1)
+        line.client.sendall(GET)
+        until(lambda: wire.retransmissions(line.client), "the request to be held back")
+    assert line.service.recv(len(GET)) == GET
+    end(puppet, line, how=signal.SIGKILL)
+    assert audit.exit()["lost"] == 1
 
 
 def test_only_what_follows_the_signal_is_the_exits_however_long_it_takes(box):
