@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The caller that has the plan's lock runs the plan, and keeps those who join it informed. */
-#include <sys/socket.h>
-
-#include "base/timer.h"
 #include "cli/plan_caller.h"
+#include "join/acceptor.h"
 #include "join/lock.h"
 #include "join/wire.h"
 #include "plan/load.h"
@@ -45,16 +43,11 @@ static void on_joiner_message(void *context, struct json_object *message)
 	(void)message;
 }
 
-static void on_join(int listen_fd, short what, void *context)
+static void on_join(void *context, int fd)
 {
-	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
 	struct plan_caller *caller = context;
-	struct wire *wire;
+	struct wire *wire = wire_new(caller->run.loop, fd, on_joiner_message, NULL);
 
-	(void)what;
-	if (fd < 0)
-		return;
-	wire = wire_new(caller->run.loop, fd, on_joiner_message, NULL);
 	vector_append(&caller->joiners, wire);
 	runner_spare(caller->runner, wire_peer(wire));
 }
@@ -114,7 +107,7 @@ void caller_lead(struct plan_caller *caller, int *lock_fd)
 {
 	uint64_t id = plan_id(caller->run.path);
 	AUTO_CLOSE int listen_fd = wire_listen(id);
-	AUTO(event_release) struct event *joining = NULL;
+	AUTO(acceptor_free) struct acceptor *joining = NULL;
 	int code = listen_fd < 0 ? report_failure(EXIT_ERROR) : caller_prepare(caller);
 
 	if (!code) {
@@ -124,9 +117,7 @@ void caller_lead(struct plan_caller *caller, int *lock_fd)
 		caller->runner = runner_start(&caller->run);
 		if (caller->standin)
 			runner_spare(caller->runner, caller->standin);
-		joining = must(event_new(caller->run.loop, listen_fd, EV_READ | EV_PERSIST, on_join,
-					 caller));
-		event_add(joining, NULL);
+		joining = acceptor_new(caller->run.loop, fd_take(&listen_fd), on_join, caller);
 		loop_run_with_interrupts(caller->run.loop, on_interrupt, caller);
 	}
 	/* Release the lock before printing the report, which a slow reader may hold up. */

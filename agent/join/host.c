@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/host.h"
 
-#include <sys/socket.h>
-
 #include "base/timer.h"
+#include "join/acceptor.h"
 #include "join/host_private.h"
 #include "join/lock.h"
 #include "join/status.h"
@@ -15,8 +14,7 @@
 struct host {
 	struct event_base *loop;
 	struct observer *observer;
-	int listen_fd;
-	struct event *acceptable;
+	struct acceptor *acceptor;
 	struct VECTOR(struct client *) clients;
 	struct ids lineage; /* of the cgroup that we run in */
 	bool is_retired;
@@ -203,16 +201,11 @@ static void on_message(void *context, struct json_object *message)
 	}
 }
 
-static void on_acceptable(int listen_fd, short what, void *context)
+static void on_caller(void *context, int fd)
 {
-	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	struct client *client = NEW(struct client);
 	struct host *host = context;
-	struct client *client;
 
-	(void)what;
-	if (fd < 0)
-		return;
-	client = NEW(struct client);
 	client->host = host;
 	client->wire = wire_new(host->loop, fd, on_message, client);
 	client->timer = must(evtimer_new(host->loop, on_timer, client));
@@ -244,11 +237,9 @@ int host_open(struct host **opened, struct event_base *loop, struct observer *ob
 	if (fd < 0)
 		return fd;
 	host = NEW(struct host);
-	*host = (struct host){ loop, observer, .listen_fd = fd };
+	*host = (struct host){ loop, observer, .acceptor = acceptor_new(loop, fd, on_caller, host) };
 	if (!cgroup_open_by_pid(&home, getpid()))
 		cgroup_list_lineage(&home, &host->lineage);
-	host->acceptable = must(event_new(loop, fd, EV_READ | EV_PERSIST, on_acceptable, host));
-	event_add(host->acceptable, NULL);
 	*opened = host;
 	return 0;
 }
@@ -265,8 +256,7 @@ void host_close(struct host **closing)
 	if (!host)
 		return;
 	unlink(statedir_file(getpid(), RESIDENT_SUFFIX).text);
-	event_free(host->acceptable);
-	close(host->listen_fd);
+	acceptor_free(&host->acceptor);
 	while (host->clients.count)
 		client_free(host->clients.items[0]);
 	vector_free(&host->clients);

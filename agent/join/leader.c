@@ -10,23 +10,18 @@
 #include "join/leader_private.h"
 #include "join/lock.h"
 
-static void on_acceptable(int listen_fd, short what, void *context)
+static void on_caller(void *leader, int fd)
 {
-	int fd = accept4(listen_fd, NULL, NULL, SOCK_CLOEXEC);
-
-	(void)what;
-	if (fd >= 0)
-		callers_admit(context, fd);
+	callers_admit(leader, fd);
 }
 
 static int leader_listen(struct leader *leader)
 {
-	leader->listen_fd = wire_listen(leader->group->id);
-	if (leader->listen_fd < 0)
-		return leader->listen_fd;
-	leader->acceptable = must(event_new(leader->loop, leader->listen_fd, EV_READ | EV_PERSIST,
-					    on_acceptable, leader));
-	event_add(leader->acceptable, NULL);
+	int fd = wire_listen(leader->group->id);
+
+	if (fd < 0)
+		return fd;
+	leader->acceptor = acceptor_new(leader->loop, fd, on_caller, leader);
 	return 0;
 }
 
@@ -42,11 +37,10 @@ static void predecessor_replace(struct leader *leader)
 static void leader_resign(struct leader *leader)
 {
 	leader->state = LEADER_RESIGNED;
-	event_release(&leader->acceptable);
 	/* If the lock has been replaced, the socket at that path is the successor's. */
-	if (leader->listen_fd >= 0 && !lock_was_replaced(leader->lock_fd))
+	if (leader->acceptor && !lock_was_replaced(leader->lock_fd))
 		wire_unlisten(leader->group->id);
-	fd_close(&leader->listen_fd);
+	acceptor_free(&leader->acceptor);
 	lock_release(leader->group->id, &leader->lock_fd);
 }
 
@@ -117,7 +111,7 @@ static int leader_new(struct leader **founded, const struct leader *initial)
 	int err;
 
 	*leader = *initial;
-	leader->lock_fd = leader->listen_fd = -1;
+	leader->lock_fd = -1;
 	err = leader->state == LEADER_LEADING ? leader_take_lock(leader) : 0;
 	if (err)
 		return err;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "drain/drain.h"
+#include "join/acceptor.h"
 #include "join/member.h"
 #include "join/witness.h"
 
@@ -22,8 +23,7 @@ struct leader {
 	pid_t founder_pid;
 	enum leader_state state;
 	int lock_fd;
-	int listen_fd;
-	struct event *acceptable;
+	struct acceptor *acceptor;
 	struct VECTOR(struct member *) members; /* in order of arrival, so the founder is first */
 	/* No request is freed early, since the drain's report may point into any of them. */
 	struct VECTOR(struct drain_request *) requests;
