@@ -85,6 +85,8 @@ static bool status_ask(struct residents *residents, const struct cgroup *group,
 
 	if (answer.offer != OFFER_STATUS)
 		return false;
+	if (json_text(answer.reply, "warning"))
+		log_note("warning: %s", json_text(answer.reply, "warning"));
 	libraries_find(group, &libraries);
 	status_print(options, json_get(answer.reply, "report"), json_text(answer.reply, "text"),
 		     &libraries);

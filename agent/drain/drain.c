@@ -148,6 +148,7 @@ void drain_spare(struct drain *drain, pid_t caller)
 void drain_assume_signalled(struct drain *drain, bool it_cut_work)
 {
 	drain->report.took_over |= !drain->report.signal;
+	drain->report.account.is_partial = drain->report.took_over;
 	drain->report.cuts_work |= it_cut_work;
 }
 

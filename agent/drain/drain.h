@@ -26,6 +26,8 @@ struct drain_setup {
 	bool (*fall_back)(void *context);
 	/* While this is true, the drain takes no step, and lets the loop bring the news. */
 	bool (*terms_may_be_stale)(void *context);
+	/* Gets each change of state, as a line for the debug log. */
+	void (*explain)(void *context, const char *line);
 	void *context;
 	/* If this process stops, its gates and its seal lapse after this long at the latest. */
 	uint64_t lease_ns;

@@ -78,7 +78,8 @@ static void end_exited(struct drain *drain, const char *reason)
 		drain->report.seen = (struct snapshot){ .tls = before->tls };
 	drain->report.exited = true;
 	drain->report.spared_callers = process_list_count_spared(&drain->escalation.present);
-	end_empty(drain, OUTCOME_DRAINED, reason);
+	/* The signal of a drain that this one took over from may have cut work. */
+	end_empty(drain, drain->report.cuts_work ? OUTCOME_FORCED : OUTCOME_DRAINED, reason);
 }
 
 static void end_stopped(struct drain *drain, const char *reason)

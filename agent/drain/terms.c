@@ -32,7 +32,8 @@ static bool stop_is_of_activated_unit(const struct drain *drain, const struct op
 static int gate_fit(struct drain *drain, const struct drain_terms *terms)
 {
 	const struct options *options = terms->options;
-	int err = gate_set_deadline(drain->gate, time_after(terms->asked_ns, options->timeout_ns));
+	uint64_t deadline_ns = time_after(terms->asked_ns, options->timeout_ns);
+	int err = gate_set_deadline(drain->gate, MIN(deadline_ns, drain_lease_end_ns(drain)));
 
 	drain->report.holds_for_systemd = stop_is_of_activated_unit(drain, options);
 	gate_spare_inherited(drain->gate,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How a caller and a resident agent, a running `serve`, agree on who does what. See docs/state.md.
- */
+/* How a caller and a running `serve` agree on who does what. See docs/state.md. */
 #pragma once
 
 #include "join/request.h"
@@ -20,8 +19,7 @@ enum offer {
 	OFFER_REFUSAL,
 	OFFER_LEAD, /* the connection is now the founder's, to a leader in the agent */
 	OFFER_JOIN, /* the target has a leader already */
-	OFFER_WITNESS, /* the caller leads, and the agent says when the work that it knows is over
-			*/
+	OFFER_WITNESS, /* the caller leads, and the agent says when earlier work is over */
 	OFFER_STATUS,
 	OFFERS
 };

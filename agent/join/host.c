@@ -56,10 +56,13 @@ static bool lead_advance(struct client *client)
 static bool witness_advance(struct client *client)
 {
 	AUTO_JSON struct json_object *message = json_new();
-	bool in_flight = client_sees_earlier_work(client);
+	int found = client_find_earlier_work(client);
 
-	json_set_flag(message, "in_flight", in_flight);
-	return wire_send(client->wire, message) && in_flight;
+	if (found < 0)
+		json_set_text(message, "error", failure_text());
+	else
+		json_set_flag(message, "in_flight", found);
+	return wire_send(client->wire, message) && found > 0;
 }
 
 static bool status_advance(struct client *client)
@@ -86,10 +89,20 @@ static void on_timer(int fd, short what, void *context)
 		client_free(client);
 }
 
+/* A target has one set of rules. A `status` that names none is content with those of a drain. */
+static bool request_needs_own_rules(const struct drain_request *request)
+{
+	for (int id = OPTION_PROFILE; id <= OPTION_CONSUMER; id++)
+		if (request->options.given[id])
+			return true;
+	return request->options.verb != VERB_STATUS;
+}
+
 /* Returns why we would not do just what the caller itself would, or NULL. */
 static const char *obstacle_find(const struct client *client, const struct json_object *hello)
 {
-	const struct cgroup *group = target_cgroup(client->targets.items[0]);
+	const struct target *target = client->targets.items[0];
+	const struct cgroup *group = target_cgroup(target);
 	const struct drain_request *request = &client->request;
 	struct exec_env env = exec_env_own(group);
 
@@ -99,6 +112,8 @@ static const char *obstacle_find(const struct client *client, const struct json_
 			       "it watches that only as a part of a larger cgroup";
 	if (!exec_env_covers(&env, &request->env, &request->options))
 		return "it has other privileges or namespaces";
+	if (target_config(target)->draining && request_needs_own_rules(request))
+		return "a drain there goes by its own options";
 	if (!hello_shares_setup(hello, &request->options, group))
 		return "it would use other profiles, or another systemctl, docker or podman";
 	return NULL;
@@ -237,7 +252,8 @@ int host_open(struct host **opened, struct event_base *loop, struct observer *ob
 	if (fd < 0)
 		return fd;
 	host = NEW(struct host);
-	*host = (struct host){ loop, observer, .acceptor = acceptor_new(loop, fd, on_caller, host) };
+	*host = (struct host){ loop, observer,
+			       .acceptor = acceptor_new(loop, fd, on_caller, host) };
 	if (!cgroup_open_by_pid(&home, getpid()))
 		cgroup_list_lineage(&home, &host->lineage);
 	*opened = host;

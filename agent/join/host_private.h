@@ -26,5 +26,6 @@ struct client {
 void status_window_open(struct client *client);
 struct json_object *status_window_close(struct client *client);
 
-/* host_witness.c. Whether work from before `attached_ns` is still in flight. */
-bool client_sees_earlier_work(const struct client *client);
+/* host_witness.c. Returns 1 if work from before `attached_ns` is in flight, 0 if not, or an error.
+ */
+int client_find_earlier_work(const struct client *client);

@@ -17,18 +17,16 @@ void status_window_open(struct client *client)
 	target_sample(target, clock_now_ns());
 }
 
-static int status_sample(struct client *client, struct string *profile)
+static int status_sample(struct client *client, struct profile_choice *choice)
 {
-	AUTO(profile_choice_free) struct profile_choice choice = {};
 	AUTO(process_list_free) struct process_list processes = {};
 	struct target *target = client->targets.items[0];
 	const struct options *options = &client->request.options;
 	unsigned long long caller = wire_peer(client->wire);
 	const struct ids callers = { .items = &caller, .count = 1 };
-	int err = profile_choose(&choice, options, target_cgroup(target), &callers);
-	struct options filled = profile_fill_options(choice.profile, options);
+	int err = profile_choose(choice, options, target_cgroup(target), &callers);
+	struct options filled = profile_fill_options(choice->profile, options);
 
-	*profile = profile_choice_name(&choice);
 	procs_list(target_cgroup(target), &callers, &processes);
 	return target_sample_as(target, &filled, clock_now_ns(), &processes) ?: err;
 }
@@ -36,18 +34,20 @@ static int status_sample(struct client *client, struct string *profile)
 struct json_object *status_window_close(struct client *client)
 {
 	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
+	AUTO(profile_choice_free) struct profile_choice choice = {};
 	struct target *target = client->targets.items[0];
 	const char *name = target_cgroup(target)->name;
 	AUTO_FREE char *text = NULL;
 	struct json_object *reply;
-	struct string profile;
 
-	if (status_sample(client, &profile) || status_read(target, &status))
+	if (status_sample(client, &choice) || status_read(target, &status))
 		return offer_encode(OFFER_REFUSAL, failure_text());
-	status.profile = profile;
+	status.profile = profile_choice_name(&choice);
 	text = plain_status(name, &status, target_snapshot(target));
 	reply = offer_encode(OFFER_STATUS, NULL);
 	json_set_text(reply, "text", text);
+	if (*choice.warning.text)
+		json_set_text(reply, "warning", choice.warning.text);
 	json_object_object_add(reply, "report",
 			       json_status(name, &status, target_snapshot(target)));
 	/* If the caller's rules have ignored other requests than ours, a sample puts that right. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What a resident agent can do for a drain that it cannot run: say when the earlier work is over.
- */
+/* For a drain that it cannot run, a resident agent can say when the earlier work is over. */
 #include "base/duration.h"
 #include "join/host_private.h"
 
@@ -43,13 +42,15 @@ static bool target_has_earlier_work(const struct target *target, const struct cl
 	return false;
 }
 
-bool client_sees_earlier_work(const struct client *client)
+int client_find_earlier_work(const struct client *client)
 {
 	const struct drain_request *request = &client->request;
 
-	vector_each(target, &client->targets)
-		if (!target_sample_as(*target, &request->options, request->asked_ns, NULL) &&
-		    target_has_earlier_work(*target, client))
-			return true;
-	return false;
+	vector_each(target, &client->targets) {
+		int err = target_sample_as(*target, &request->options, request->asked_ns, NULL);
+
+		if (err || target_has_earlier_work(*target, client))
+			return err ?: 1;
+	}
+	return 0;
 }

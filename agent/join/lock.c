@@ -56,8 +56,7 @@ void lock_release(uint64_t cgroup_id, int *fd)
 	fd_close(fd);
 }
 
-/* Several callers may do this at once, and none may remove the lock that another has taken since.
- */
+/* Several callers may do this at once, and none may remove a lock that another has taken since. */
 void lock_break(uint64_t cgroup_id, pid_t leader)
 {
 	struct state_path path = statedir_file(cgroup_id, LOCK_SUFFIX);

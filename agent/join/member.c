@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/member.h"
 
+#include "join/ending.h"
 #include "join/merge.h"
 #include "options/rules.h"
-#include "report/json.h"
-#include "report/plain.h"
 
 void member_note(struct member *member, const char *line, const struct drain_report *report)
 {
@@ -15,6 +14,14 @@ void member_note(struct member *member, const char *line, const struct drain_rep
 	json_set_flag(message, "cut_work", report->cuts_work);
 	json_set_number(message, "paused", report->paused);
 	json_set_text(message, "tls", tls_mode_names[report->options->tls]);
+	wire_send(member->wire, message);
+}
+
+void member_send_debug(struct member *member, const char *line)
+{
+	AUTO_JSON struct json_object *message = json_new();
+
+	json_set_text(message, "debug", line);
 	wire_send(member->wire, message);
 }
 
@@ -42,11 +49,8 @@ void member_tell_replaced(struct member *member)
 
 void member_send_ending(struct member *member, const struct drain_report *report)
 {
-	AUTO_JSON struct json_object *message = json_new();
-	AUTO_FREE char *text = plain_ending(report);
+	AUTO_JSON struct json_object *message = ending_encode(report);
 
-	json_set_text(message, "text", text);
-	json_object_object_add(message, "report", json_ending(report));
 	wire_send(member->wire, message);
 	wire_free(&member->wire);
 }

@@ -22,6 +22,9 @@ static inline bool member_is_waiting(const struct member *member)
 
 void member_note(struct member *member, const char *line, const struct drain_report *report);
 
+/* The caller prints the line only if its debug log is on. */
+void member_send_debug(struct member *member, const char *line);
+
 /* Asks the caller to run its request in its own process, and to lead once that has started. */
 void member_ask_to_lead(struct member *member, const struct drain_report *report);
 

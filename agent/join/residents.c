@@ -89,6 +89,9 @@ static int answer_await(struct answer *answer, struct resident *resident, struct
 		unlink(statedir_file(resident->id, RESIDENT_SUFFIX).text);
 	if (answer->fd < 0)
 		return fail(answer->fd, answer->fd == -EAGAIN ? "does not answer" : "has gone");
+	/* `status` does not check the state directory, so anybody may have put a socket there. */
+	if (socket_peer(answer->fd).uid != geteuid())
+		return fail(-EPERM, "is another user's");
 	resident->peer = socket_peer(answer->fd).pid;
 	err = wire_call(answer->fd, hello, deadline_ns, &answer->reply);
 	if (err)

@@ -3,35 +3,27 @@
 
 #include <string.h>
 
-#include "base/signame.h"
 #include "base/timer.h"
-#include "join/leader.h"
+#include "join/exit_watch.h"
 #include "join/lock.h"
 #include "join/merge.h"
 #include "join/wire.h"
-#include "report/json.h"
-#include "report/plain.h"
-#include "report/words.h"
+#include "join/witness_link.h"
 #include "sys/statedir.h"
 #include "sys/systemd.h"
 
 /* A leader has the lock but no socket for a moment when it starts, and again when it ends. */
 #define RETRY_NS (5 * MS_NS)
 
-#define PREDECESSOR_SEES_WORK "the drain that it took over from still sees a request"
-#define RESIDENT_SEES_WORK "ebbtide serve still sees a request"
-#define TOO_OLD_FOR_TLS "the ebbtide that runs the drain is too old to see inside TLS"
-
 struct session {
 	struct session_setup setup;
 	struct drain_request request;
 	struct leader *leader; /* NULL unless this caller is the founder */
 	struct wire *wire;
-	struct wire *predecessor; /* NULL unless this caller has taken the lead from another */
+	struct witness_link *witness_link; /* NULL unless our own leader has a witness */
 	struct witness *witness; /* NULL unless another caller has taken the lead from this one */
-	/* The resident agent that leads the drain, or is its predecessor; 0 if none is. */
-	uint64_t resident;
-	uint64_t resident_heard_ns;
+	uint64_t resident; /* the resident agent that leads the drain, or 0 */
+	struct exit_watch exit_watch; /* only once a resident agent has sent the signal */
 	bool is_hosted; /* this caller is the founder, and the resident agent leads for it */
 	struct event *timer;
 	uint64_t heard_ns;
@@ -44,7 +36,7 @@ static void on_message(void *context, struct json_object *message);
 
 static void session_disconnect(struct session *session)
 {
-	wire_free(&session->predecessor);
+	witness_link_free(&session->witness_link);
 	wire_free(&session->wire);
 	leader_free(&session->leader);
 	session->resident = 0;
@@ -64,29 +56,24 @@ static void session_fail(struct session *session, const char *cause)
 	session_end(session, &(struct ending){ .outcome = OUTCOME_ERROR, .text = cause });
 }
 
-/* A leader of version 0.2.0 or earlier has applied no profile and read no TLS, and says neither. */
-static void report_complete(struct json_object *report)
-{
-	if (!json_get(report, "profile"))
-		json_set_text(report, "profile", NULL);
-	if (json_get(report, "tls_mode"))
-		return;
-	json_set_text(report, "tls_mode", tls_mode_names[TLS_OFF]);
-	json_set_text(report, "tls_library", NULL);
-	json_set_text(report, "tls_unread", TOO_OLD_FOR_TLS);
-}
-
 static void session_conclude(struct session *session, struct json_object *message)
 {
-	struct json_object *report = json_get(message, "report");
-	const char *signal = json_text(report, "signal");
-	struct ending ending = { outcome_find(json_text(report, "outcome")),
-				 signal ? signal_parse(signal) : 0,
-				 json_text(message, "text") ?: "", report };
+	struct ending ending = ending_decode(message);
 
-	if (json_object_is_type(report, json_type_object))
-		report_complete(report);
 	session_end(session, &ending);
+}
+
+/* Ends the session with a report of its own, where no leader has sent one. */
+static void session_report(struct session *session, struct drain_report *report)
+{
+	AUTO_JSON struct json_object *message = NULL;
+
+	report->cgroup = session->setup.group->name;
+	report->options = session->setup.options;
+	report->phase = PHASE_ENDED;
+	report->elapsed_ns = clock_now_ns() - session->request.asked_ns;
+	message = ending_encode(report);
+	session_conclude(session, message);
 }
 
 static void session_attach(struct session *session, int fd)
@@ -102,38 +89,6 @@ static void session_reconnect(struct session *session)
 {
 	session_disconnect(session);
 	timer_set(session->timer, 0);
-}
-
-static void predecessor_dismiss(struct session *session)
-{
-	wire_free(&session->predecessor);
-	leader_await_witness(session->leader, NULL);
-	session->resident = 0;
-}
-
-/* A resident agent says when the earlier work is over. Any other predecessor only hangs up. */
-static void on_predecessor_message(void *context, struct json_object *message)
-{
-	struct session *session = context;
-
-	session->resident_heard_ns = clock_now_ns();
-	if (!message && session->resident)
-		residents_give_up(session->setup.residents, session->resident, "has gone");
-	if (!message || (session->resident && !json_flag(message, "in_flight")))
-		predecessor_dismiss(session);
-}
-
-static void predecessor_check(struct session *session)
-{
-	/* Our own drain has started and has the lock, so the old leader can step down. */
-	wire_shut_down(session->predecessor);
-	session->resident_heard_ns = session->resident_heard_ns ?: clock_now_ns();
-	if (!session->resident ||
-	    clock_now_ns() < session->resident_heard_ns + RESIDENT_SILENCE_NS ||
-	    wire_has_input(session->predecessor))
-		return;
-	residents_give_up(session->setup.residents, session->resident, "does not answer");
-	predecessor_dismiss(session);
 }
 
 static int session_load_observer(struct session *session)
@@ -160,10 +115,9 @@ static void session_take_lead(struct session *session, struct json_object *messa
 	log_debug("%s: taking the lead, as its leader has other privileges or namespaces",
 		  setup->group->name);
 	session->resident = 0;
-	leader_await_witness(session->leader,
-			     json_flag(message, "in_flight") ? PREDECESSOR_SEES_WORK : NULL);
-	session->predecessor =
-		wire_new(setup->loop, wire_detach(&session->wire), on_predecessor_message, session);
+	session->witness_link = witness_link_to_predecessor(setup->loop, session->leader,
+							    wire_detach(&session->wire),
+							    json_flag(message, "in_flight"));
 	session_attach(session, fd);
 }
 
@@ -203,26 +157,40 @@ static void session_check_tls(struct session *session, const char *in_force)
 
 static void session_note(struct session *session, struct json_object *message)
 {
-	if (session->predecessor)
-		predecessor_check(session);
+	if (session->witness_link)
+		witness_link_check(session->witness_link);
 	session->paused = (enum paused)json_number(message, "paused");
 	session_check_tls(session, json_text(message, "tls"));
 	session_say(session, json_text(message, "note"));
 }
 
+/* The fault may be the agent's own, as when it is out of descriptors. If not, we meet it again. */
+static void session_leave_host(struct session *session, const char *error)
+{
+	residents_give_up(session->setup.residents, session->resident,
+			  error ? string_format("has failed: %s", error).text : "has gone");
+	session_reconnect(session);
+}
+
 static void on_message(void *context, struct json_object *message)
 {
 	struct session *session = context;
+	const char *error = json_text(message, "error");
 
 	session->heard_ns = clock_now_ns();
 	session->request.was_signalled |= json_flag(message, "signalled");
 	session->request.cut_work |= json_flag(message, "cut_work");
-	if (!message && session->is_hosted)
-		residents_give_up(session->setup.residents, session->resident, "has gone");
-	if (!message)
+	if (session->resident && session->request.was_signalled)
+		exit_watch_begin(&session->exit_watch, session->setup.loop, session->setup.group);
+
+	if (session->is_hosted && (!message || error))
+		session_leave_host(session, error);
+	else if (!message)
 		session_reconnect(session);
-	else if (json_text(message, "error"))
-		session_fail(session, json_text(message, "error"));
+	else if (error)
+		session_fail(session, error);
+	else if (json_text(message, "debug"))
+		log_debug("%s", json_text(message, "debug"));
 	else if (json_get(message, "report"))
 		session_conclude(session, message);
 	else if (json_text(message, "note"))
@@ -254,13 +222,10 @@ static int session_lead(struct session *session, struct answer *answer)
 
 	if (fd < 0)
 		return fd == -EAGAIN ? session_join(session) : fd;
-	if (answer->offer == OFFER_WITNESS) {
-		session->resident = answer->resident;
-		session->resident_heard_ns = 0;
-		session->predecessor = wire_new(setup->loop, fd_take(&answer->fd),
-						on_predecessor_message, session);
-		leader_await_witness(session->leader, RESIDENT_SEES_WORK);
-	}
+	if (answer->offer == OFFER_WITNESS)
+		session->witness_link =
+			witness_link_to_resident(setup->loop, session->leader, fd_take(&answer->fd),
+						 setup->residents, answer->resident);
 	session_attach(session, fd);
 	return 0;
 }
@@ -285,12 +250,6 @@ static int session_connect(struct session *session)
 	return 0;
 }
 
-static uint64_t resident_give_up_ns(const struct session *session)
-{
-	return session->resident && !session->leader ? session->heard_ns + RESIDENT_SILENCE_NS :
-						       FOREVER;
-}
-
 /* If the agent wakes up again, it finds that its caller has hung up, and drops the drain. */
 static void session_leave_resident(struct session *session)
 {
@@ -302,55 +261,74 @@ static void session_leave_resident(struct session *session)
 /* A `wait` times out as it would have alone. Any other verb has failed to do its job. */
 static void session_give_up(struct session *session, uint64_t now_ns)
 {
-	const struct session_setup *setup = &session->setup;
-	struct drain_report report = { .cgroup = setup->group->name,
-				       .options = setup->options,
-				       .phase = PHASE_ENDED,
-				       .elapsed_ns = now_ns - session->request.asked_ns,
-				       .seen.incomplete = NO_ANSWER,
+	struct drain_report report = { .seen.incomplete = NO_ANSWER,
 				       .timed_out = true,
 				       .continues = true,
 				       .outcome = OUTCOME_ABORTED };
-	AUTO_JSON struct json_object *json = json_ending(&report);
-	AUTO_FREE char *text = plain_ending(&report);
 
 	if (joiner_is_overdue(&session->request, now_ns))
-		session_end(
-			session,
-			&(struct ending){ .outcome = report.outcome, .text = text, .json = json });
+		session_report(session, &report);
 	else
 		session_fail(session, NO_ANSWER);
+}
+
+static bool service_was_restarted(const struct session *session)
+{
+	return session->exit_watch.has_seen_exit &&
+	       cgroup_fd_is_populated(session->setup.group->dir_fd);
+}
+
+/* A drain that took over would gate the successor, send it no signal, and then kill it. */
+static void session_spare_successor(struct session *session)
+{
+	bool cut_work = session->request.cut_work;
+	struct drain_report report = { .exited = true,
+				       .account.is_partial = true,
+				       .outcome = cut_work ? OUTCOME_FORCED : OUTCOME_DRAINED };
+
+	session_report(session, &report);
+}
+
+/* Sets the timer for the next attempt to connect, or for when the leader has been silent too long.
+ */
+static void session_await_leader(struct session *session)
+{
+	uint64_t give_up_ns = joiner_give_up_ns(&session->request, session->heard_ns);
+	uint64_t now_ns = clock_now_ns();
+
+	if (session->resident)
+		timer_set(session->timer, session->heard_ns + RESIDENT_SILENCE_NS);
+	else if (now_ns >= give_up_ns)
+		session_give_up(session, now_ns);
+	else
+		timer_set(session->timer, session->wire ? give_up_ns : now_ns + RETRY_NS);
 }
 
 static void on_timer(int fd, short what, void *context)
 {
 	struct session *session = context;
-	uint64_t began_ns = clock_now_ns(), now_ns, give_up_ns;
-	int err = 0;
+	uint64_t began_ns = clock_now_ns();
+	int err;
 
 	(void)fd;
 	(void)what;
 	if (session->wire && wire_has_input(session->wire))
 		session->heard_ns = began_ns;
-	if (began_ns >= resident_give_up_ns(session)) {
+	if (session->resident && began_ns >= session->heard_ns + RESIDENT_SILENCE_NS) {
 		session_leave_resident(session);
 		session->heard_ns = began_ns;
 	}
-	if (!session->wire)
-		err = session_connect(session);
-	now_ns = clock_now_ns();
-	/* The time that we took to ask an agent, or to load our programs, was no leader's silence.
-	 */
-	session->heard_ns += now_ns - began_ns;
-	give_up_ns = session->resident ? resident_give_up_ns(session) :
-					 joiner_give_up_ns(&session->request, session->heard_ns);
-
+	if (!session->wire && service_was_restarted(session)) {
+		session_spare_successor(session);
+		return;
+	}
+	err = session->wire ? 0 : session_connect(session);
+	/* The time taken to ask an agent, or to load our programs, was no leader's silence. */
+	session->heard_ns += clock_now_ns() - began_ns;
 	if (err && err != -EAGAIN)
 		session_fail(session, failure_text());
-	else if (!session->leader && !session->resident && now_ns >= give_up_ns)
-		session_give_up(session, now_ns);
 	else if (!session->leader)
-		timer_set(session->timer, err ? now_ns + RETRY_NS : give_up_ns);
+		session_await_leader(session);
 }
 
 struct session *session_start(const struct session_setup *setup)
@@ -379,6 +357,7 @@ void session_free(struct session **session)
 	event_free((*session)->timer);
 	session_disconnect(*session);
 	witness_free(&(*session)->witness);
+	exit_watch_end(&(*session)->exit_watch);
 	free(*session);
 	*session = NULL;
 }

@@ -4,20 +4,11 @@
 
 #include <event2/event.h>
 
-#include "base/json.h"
+#include "join/ending.h"
 #include "join/residents.h"
 #include "observe/target.h"
-#include "policy/outcome.h"
 
 struct session;
-
-/* How a drain has ended. It is valid only during the callback. */
-struct ending {
-	enum outcome outcome;
-	int signal; /* the stop signal that was sent, or 0 */
-	const char *text; /* the report, or the cause of OUTCOME_ERROR */
-	struct json_object *json; /* NULL for OUTCOME_ERROR */
-};
 
 struct session_setup {
 	struct event_base *loop;
@@ -26,7 +17,7 @@ struct session_setup {
 	const struct cgroup *group;
 	const struct options *options;
 	uint64_t asked_ns;
-	/* Called once, from the loop. It may free the session. */
+	/* Called once, from the loop. It may free the session, and must not keep `ending`. */
 	void (*ended)(void *context, const struct ending *ending);
 	void *context;
 	/* If not NULL, called for each line of progress. At the first, the gate is in place. */

@@ -100,6 +100,14 @@ void account_list_cut(const struct account *account, struct snapshot *seen)
 	}
 }
 
+static void unverified_add(struct works *works, const char *text)
+{
+	struct found_work work = { .kind = WORK_UNVERIFIED, .count = 1 };
+
+	snprintf(work.name, sizeof(work.name), "%s", text);
+	works_add(works, &work);
+}
+
 struct works account_list_uncut(const struct account *account)
 {
 	struct works uncut = {};
@@ -111,15 +119,9 @@ struct works account_list_uncut(const struct account *account)
 		works_add(&uncut, work);
 	vector_each(work, &account->vanished)
 		works_add(&uncut, work);
+	if (account->is_partial)
+		unverified_add(&uncut, "what the earlier drain saw at its signal");
 	return uncut;
-}
-
-static void unverified_add(struct works *works, const char *text)
-{
-	struct found_work work = { .kind = WORK_UNVERIFIED, .count = 1 };
-
-	snprintf(work.name, sizeof(work.name), "%s", text);
-	works_add(works, &work);
 }
 
 static void killed_add(struct works *works, const struct process *process)

@@ -1,6 +1,7 @@
 """Callers use a running `serve`, and do without it when it fails them."""
 import json
 import os
+import resource
 import signal
 import socket
 import stat
@@ -37,6 +38,10 @@ def has_programs(agent):
     return "anon_inode:bpf-prog" in agent.open_files()
 
 
+def deny_descriptors(agent):
+    resource.prlimit(agent.process.pid, resource.RLIMIT_NOFILE, (3, 3))
+
+
 def socket_of(box, agent):
     return box.state_dir / f"{agent.process.pid}.resident"
 
@@ -44,6 +49,16 @@ def socket_of(box, agent):
 @pytest.fixture
 def server(box):
     return services.start(box, services.node(box))
+
+
+@pytest.fixture
+def lingering(box):
+    """A service that exits only when its input ends."""
+    return services.start_python(box, """if True:
+        import os, signal
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.write(1, b"ready\\n")
+        os.read(0, 1)""")
 
 
 @pytest.fixture
@@ -78,6 +93,13 @@ def test_status_names_the_request_and_goes_by_its_own_options(box, resident):
     assert [(each["kind"], each["path"]) for each in status(box)["blockers"]] == [("response", "/pause")]
     assert status(box, "--ignore-port", str(services.PORT))["inflight"] == 0
     assert Exporter.samples()[f'inflight_requests{{cgroup="{box.target.name}"}}'] == 1
+
+
+def test_status_goes_by_its_own_options_during_a_drain_too(box, resident):
+    hold(box)
+    drain(box, "wait")
+    assert status(box)["inflight"] == 1
+    assert status(box, "--ignore-port", str(services.PORT))["inflight"] == 0
 
 
 def test_status_has_the_same_keys_and_lines_as_without_an_agent(box, server):
@@ -142,12 +164,7 @@ def test_hung_agent_lets_its_gate_lapse_and_drops_the_drain_when_it_wakes(box, s
     assert drain(box, "wait").exits(0).json["signal"] is None and server.poll() is None
 
 
-def test_agent_that_hung_after_its_signal_leaves_the_restarted_service_alone(box):
-    lingering = services.start_python(box, """if True:
-        import os, signal
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os.write(1, b"ready\\n")
-        os.read(0, 1)""")
+def test_agent_that_hung_after_its_signal_leaves_the_restarted_service_alone(box, lingering):
     resident = serve(box)
     stop = drain(box, "stop").says("sent SIGTERM")
     resident.process.send_signal(signal.SIGSTOP)
@@ -160,6 +177,45 @@ def test_agent_that_hung_after_its_signal_leaves_the_restarted_service_alone(box
     assert status(box)["state"] == "serving"
     Client().get()
     assert successor.poll() is None
+
+
+@pytest.mark.parametrize("ending, restarts", [(signal.SIGKILL, False), (signal.SIGSTOP, True)])
+def test_exit_that_the_agent_missed_is_still_forced_and_a_successor_is_spared(box, lingering, ending, restarts):
+    resident = serve(box)
+    (box.dir / "busy").touch()
+    stop = drain(box, "stop", "--busy-file", "busy", "--now", "--kill-after", "2s").says("sent SIGTERM")
+    resident.process.send_signal(signal.SIGSTOP)
+    lingering.stdin.close()
+    lingering.wait(PATIENCE)
+    if restarts:
+        successor = services.start(box, services.node(box))
+    resident.process.send_signal(ending)
+
+    report = stop.exits(3).json
+    assert not report["certain"] and report["killed"] == []
+    assert not restarts or successor.poll() is None
+
+
+def test_caller_finishes_the_stop_of_an_agent_that_runs_out_of_descriptors(box, lingering):
+    resident = serve(box)
+    stop = drain(box, "stop").says("sent SIGTERM")
+    deny_descriptors(resident)
+    stop.says("has failed: ").says(ALONE).says("an earlier drain has sent SIGTERM")
+    lingering.stdin.close()
+    stop.exits(0)
+
+
+def test_agent_that_cannot_accept_does_not_spin(box, resident):
+    resident.await_parsers()
+    deny_descriptors(resident)
+    before = resident.cgroup.cpu_seconds()
+    assert "does not answer" in drain(box, "wait").exits(0).stderr
+    assert resident.cgroup.cpu_seconds() - before < 0.1
+
+
+def test_debug_log_of_the_caller_shows_the_states(box, resident):
+    assert "->" not in drain(box, "wait").exits(0).stderr
+    assert "sealed -> signalled" in drain(box, "stop", env={"EBBTIDE_DEBUG": "1"}).exits(0).stderr
 
 
 def test_caller_that_was_stopped_for_a_while_stays_with_the_agent(box, resident):
