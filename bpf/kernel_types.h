@@ -220,8 +220,15 @@ struct sighand_struct {
 	} action[64];
 };
 
+struct restart_block {
+	struct {
+		int clockid;
+	} nanosleep;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
+	struct restart_block restart_block;
 	unsigned int __state;
 	unsigned int flags;
 	int pid;

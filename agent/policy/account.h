@@ -46,5 +46,5 @@ void works_free(struct works *works);
 
 bool works_contain(const struct works *works, const struct found_work *work);
 
-/* Does nothing if the work is listed already, or if the list has BLOCKERS_MAX entries. */
+/* Does nothing if the work is at rest or listed already, or if the list is at BLOCKERS_MAX. */
 void works_add(struct works *works, const struct found_work *work);

@@ -24,7 +24,8 @@ static void process_evaluate_cpu(struct evaluation *evaluation, struct process_v
 	double level_ns = (double)before->cpu_level_ns * MAX(1 - gap_ns / window_ns, 0) + used_ns;
 	struct found_work work;
 
-	view->cpu_level_ns = (uint64_t)level_ns;
+	/* After a watcher's long gap, only one window's share of the time carries over. */
+	view->cpu_level_ns = (uint64_t)(level_ns * MIN(window_ns / gap_ns, 1));
 	if (level_ns <= share * window_ns || used_ns <= share * gap_ns)
 		return;
 	view->cpu_since_ns = before->cpu_since_ns ?: evaluation->jobs->sampled_ns;

@@ -43,7 +43,7 @@ const struct syscall_info syscall_table[SYSCALLS_MAX] = {
 	WORKS(connect),
 	SLEEPS(nanosleep),
 	SLEEPS(clock_nanosleep),
-	SLEEPS(restart_syscall),
+	[SYS_restart_syscall] = { "restart_syscall", SYSCALL_RESTARTS },
 	NAMED(openat),
 	NAMED(close),
 	NAMED(statx),

@@ -14,6 +14,7 @@ struct pending {
 	bool is_answer; /* with `streaming`: there is evidence that the client waits for its end */
 	bool is_duplex; /* with `streaming`: the client may send data too */
 	bool is_joined; /* with `streaming`: it began before the parser did */
+	bool is_even; /* with `streaming`: each message has had one answer, and none came unasked */
 	bool may_be_feed; /* all that is owed is replies made of events, which may never end */
 	bool presumed; /* there is a sign of work, and no proof */
 	bool unverified; /* there may be work that shows no sign */

@@ -250,6 +250,9 @@ static __always_inline bool pending(const struct parser *parser, struct pending 
 	owed->requests = answers || unanswered < ONE_WAY_MESSAGES_MIN ? !!unanswered : 0;
 	owed->responding = socket->server.in_message;
 	owed->is_answer = answers && unanswered == 1 && !socket->has_pushed;
+	owed->is_even = answers && !unanswered && !socket->has_pushed && !socket->is_joined &&
+			side_is_between_messages(&socket->client, &parser->client) &&
+			side_is_between_messages(&socket->server, &parser->server);
 	return true;
 }
 

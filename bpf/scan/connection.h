@@ -20,6 +20,7 @@ struct conn_verdict {
 	bool may_have_acknowledged;
 	bool may_hide_call;
 	bool is_feed; /* the reply under way has only heartbeats to send */
+	bool is_at_rest;
 };
 
 /* An HTTP/2 client that has sent only its preface and settings has made no request yet. */
@@ -140,6 +141,7 @@ static __always_inline void conn_judge(struct conn_verdict *verdict, const struc
 			verdict->kind = WORK_QUEUED;
 	} else if (pending.streaming) {
 		verdict->nonblocking_kind = WORK_STREAM;
+		verdict->is_at_rest = stream & STREAM_IS_AT_REST;
 		if (stream & STREAM_HOLDS)
 			verdict->kind = WORK_STREAM;
 	} else if (stream & STREAM_IS_IDLE_FEED) {

@@ -74,7 +74,7 @@ static __noinline bool report_outbound(struct bpf_iter_meta *meta, struct sock *
 	outbound_describe_session(out);
 	recall_prepare((__u64)sk);
 	if (held->last.recall == RECALL_FETCH && out->spoke_last &&
-	    (!out->protocol || out->is_unsure)) {
+	    (!out->protocol || out->is_unsure || out->is_parked)) {
 		out->recall = RECALL_FETCH;
 		out->waiter = held->last.waiter;
 	}

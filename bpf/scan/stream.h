@@ -29,6 +29,7 @@ enum stream_verdict {
 	STREAM_IS_IDLE_FEED = 1 << 1,
 	STREAM_MAY_BE_PAUSING = 1 << 2,
 	STREAM_PONG_HAS_LAPSED = 1 << 3,
+	STREAM_IS_AT_REST = 1 << 4,
 };
 
 /*
@@ -151,6 +152,13 @@ static __always_inline bool stream_holds(const struct pending *pending, const st
 	       (is_awaited || stream_brings_news(conn, config));
 }
 
+/* An answer may come in several messages, so it has ended only once the longest pause is over. */
+static bool stream_is_at_rest(const struct pending *pending, const struct conn *conn)
+{
+	return pending->is_even && !conn->is_held_back && !tcp.unsent_bytes &&
+	       since_ns(conn->streamed_ns) >= STREAM_PAUSE_NS;
+}
+
 /* A reply that is made of events holds like any other, unless it has only heartbeats to send. */
 static bool reply_is_idle_feed(const struct pending *pending, const struct conn *conn,
 			       const struct target_config *config)
@@ -233,8 +241,10 @@ __noinline int stream_judge(const struct pending *pending, const struct conn *co
 {
 	if (!pending || !conn || !config)
 		return 0;
+	if (pending->streaming && stream_holds(pending, conn, config, treatment))
+		return STREAM_HOLDS;
 	if (pending->streaming)
-		return stream_holds(pending, conn, config, treatment) ? STREAM_HOLDS : 0;
+		return stream_is_at_rest(pending, conn) ? STREAM_IS_AT_REST : 0;
 	if (reply_is_idle_feed(pending, conn, config))
 		return STREAM_IS_IDLE_FEED;
 	if (pong_has_lapsed(conn, config))

@@ -60,6 +60,8 @@ static void thread_describe_call(struct task_struct *task, __u64 target,
 		return;
 	nr = task_syscall(task, &args);
 	class = syscall_class(nr);
+	if (class == SYSCALL_RESTARTS)
+		class = restarted_class(task);
 	if (class == SYSCALL_SLEEPS && state & TASK_INTERRUPTIBLE)
 		thread->sleep_left_ns = task_sleep_left_ns(task);
 	if (class == SYSCALL_COPIES && file_is_stored(task_file(task, args.third)))

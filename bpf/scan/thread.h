@@ -9,6 +9,7 @@
 /* From the top of the stack to the frame of hrtimer_nanosleep(), with room to spare. */
 #define SLEEPER_SEARCH_WORDS 96
 
+#define CLOCKS_MAX 16
 #define TIMER_SLACK_MAX_NS 10000000000ULL
 
 /* By syscall number. The agent fills it, since its libc knows this architecture's numbers. */
@@ -53,6 +54,14 @@ static __always_inline __u64 *task_stack_top(struct task_struct *task)
 static __noinline enum syscall_class syscall_class(unsigned long nr)
 {
 	return nr < SYSCALLS_MAX ? syscall_classes[nr] : SYSCALL_PARKED;
+}
+
+/* Where a sleep keeps its clock's id for a restart, a poll or a futex wait keeps an address. */
+static __always_inline enum syscall_class restarted_class(struct task_struct *task)
+{
+	__u32 clock = BPF_CORE_READ(task, restart_block.nanosleep.clockid);
+
+	return clock < CLOCKS_MAX ? SYSCALL_SLEEPS : SYSCALL_PARKED;
 }
 
 static __always_inline struct file *task_file(struct task_struct *task, __u32 fd)

@@ -52,6 +52,8 @@ enum syscall_class {
 	SYSCALL_WRITES_BYTES, /* work if the first argument is a regular file or a block device */
 	SYSCALL_COPIES, /* copies from the file in the first argument to that in the third */
 	SYSCALL_SLEEPS,
+	SYSCALL_RESTARTS, /* goes on with a sleep, a poll or a futex wait, after a stop or a freeze
+			   */
 };
 
 /* The agent writes this to `config_map`. An "opaque" connection is one that no parser reads. */
@@ -213,6 +215,7 @@ struct found_work {
 	bool is_exact : 1; /* a parser knows each request and each reply on its connection */
 	bool is_in_tls : 1; /* the parser reads the plaintext inside TLS */
 	bool is_silent : 1; /* no parser has been given a byte of its connection */
+	bool is_at_rest : 1; /* a WebSocket that has only ever taken turns, and is owed nothing */
 	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1 if none */

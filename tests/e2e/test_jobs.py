@@ -208,6 +208,16 @@ def test_sleep_that_ends_in_time_holds_and_a_longer_one_is_only_reported(box):
     assert named(sampler.sample(), "not_awaited")[0][1].startswith(f"python3[{absolute.pid}] asleep for 3")
 
 
+def test_wait_on_a_futex_is_no_sleep_after_a_restart(box):
+    job = start_job(box, "import ctypes, platform", "word, timeout = ctypes.c_int(), (ctypes.c_long * 2)(1000)",
+                    "futex = {'x86_64': 202, 'aarch64': 98}[platform.machine()]", "print()",
+                    "ctypes.CDLL(None).syscall(futex, ctypes.byref(word), 0, 0, timeout)")
+    for sent, state in ((0, "S (sleeping)"), (signal.SIGSTOP, "T (stopped)"), (signal.SIGCONT, "S (sleeping)")):
+        job.send_signal(sent)
+        until(lambda: state in open(f"/proc/{job.pid}/status").read(), state)
+    assert status(box)["not_awaited"] == []
+
+
 def test_every_one_of_many_sleeps_is_read_rightly(box):
     box.shell("for each in $(seq 400); do sleep 300 & done; echo; wait")
     Sampler(box, "--max-sleep", "301").sees(inflight=400, not_awaited=[])

@@ -7,6 +7,7 @@ import pytest
 from conformance.programs import stores
 from harness import bpf, postgres_wire, services
 from harness.agent import Agent, drain, open_ended_drain, status
+from harness.brokers import Redis
 from harness.clients import LOCAL, PORT, answers
 from harness.patience import until
 from harness.puppet import GET, OK, OK_AND_CLOSE, Line, Puppet, receive, response
@@ -179,3 +180,25 @@ def test_application_is_known_to_be_in_a_transaction_though_dead_sessions_had_fi
     print(file=application.stdin, flush=True)
     assert application.stdout.readline() == "committed\n"
     assert stop.exits(0).json["certain"]
+
+
+def test_fetch_that_serve_saw_begin_and_that_would_never_return_is_ended_before_sigkill(box):
+    queue = Redis(box)
+    serve(box)
+    queue.start_workers(longest_ms=20, variant="graceful")
+    Exporter.sees({series("connections", box.target): 0})
+    queue.post(1)
+    queue.await_jobs(1)
+    queue.await_waiting(1)
+    report = drain(box, "stop", "--kill-after", "3s").exits(0).json
+    assert report["ended_fetches"] and not report["killed"]
+
+
+def test_quiet_websocket_is_in_no_doubt_only_if_it_has_always_taken_turns(box):
+    puppet = Puppet(box)
+    serve(box)
+    for path, messages in (("/turns", 1), ("/feed", 2)):
+        puppet.connect().asks(get(path)).says(UPGRADE).asks(MESSAGE).says(*[b"\x81\x02ok"] * messages)
+    for options, in_doubt in ((["--streams", "0"], ["/feed", "/turns"]), ([], ["/feed"])):
+        report = drain(box, "wait", *options).exits(0).json
+        assert sorted(doubt["path"] for doubt in report["doubts"]) == in_doubt and report["streams"] == 2
