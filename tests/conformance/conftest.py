@@ -21,14 +21,19 @@ def in_order(rows):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    results = [dict(report.user_properties) for status in ("passed", "failed")
+    results = [dict(report.user_properties) for status in ("passed", "failed", "xfailed")
                for report in terminalreporter.stats.get(status, []) if getattr(report, "user_properties", None)]
     rows = in_order(result["row"] for result in results)
     # Each worker of xdist gets here too, with only its own share of the results.
     if not rows or hasattr(config, "workerinput"):
         return
-    terminalreporter.write_line("\n".join(["", *table.as_text(rows), "", table.headline(rows)]))
+    terminalreporter.write_line("\n".join(["", *table.as_text(table.HEADINGS, rows), "", table.headline(rows)]))
+    resident_rows = in_order(result["resident_row"] for result in results if "resident_row" in result)
+    if resident_rows:
+        terminalreporter.write_line("\n".join(["", *table.as_text(table.RESIDENT_HEADINGS, resident_rows), "",
+                                               table.resident_headline(resident_rows)]))
     if config.getoption("record"):
         grades = expectations.read() | {tuple(result["row"][:2]): result["grade"] for result in results}
         expectations.write(PROGRAMS, grades)
-        table.write_manual(in_order(table.rows_in_manual() + rows), expectations.read())
+        table.write_manual(in_order(table.rows_in_manual("results") + rows),
+                           in_order(table.rows_in_manual("resident-results") + resident_rows), expectations.read())

@@ -2,6 +2,7 @@
 import os
 from fnmatch import fnmatch
 
+from conformance import resident
 from conformance.programs import PROGRAMS
 from conformance.trial import CASES
 
@@ -10,6 +11,11 @@ ALL = [(name, case) for name in PROGRAMS for case in CASES]
 # These need only the packages and the programs of `make test`, and none of them takes the timeout.
 SHORT = """nginx haproxy gunicorn php-fpm node/idle node/load node-tls/slow go grpc
            postgresql/slow redis/idle redis-tls/slow"""
+SHORT_RESIDENT = {("nginx", "idle"), ("node", "load"), ("postgresql", "slow")}
+
+
+def runs_resident(name, case, is_short):
+    return resident.qualifies(PROGRAMS[name]) and (not is_short or (name, case) in SHORT_RESIDENT)
 
 
 def selected(is_short):

@@ -4,7 +4,8 @@ import subprocess
 import time
 
 from conformance import tls, wiretap
-from conformance.stops import TIMEOUT
+from conformance.resident import Resident
+from conformance.stops import TIMEOUT, Sigterm
 from conformance.verdict import Outcome
 from conformance.workload import PATIENCE, QUICK_MS, Workload, hang_up
 from harness.patience import until
@@ -72,8 +73,9 @@ def load(workload, client, begin_stop, waits):
 CASES = {"idle": idle, "slow": slow, "load": load}
 
 
-def run(program, case, way):
+def run(program, case, way, is_resident=False):
     with Sandbox() as box:
+        resident = Resident(box) if is_resident else None
         if program.is_tls:
             tls.turn_on(box)
         log = box.dir / "service.log"
@@ -84,6 +86,8 @@ def run(program, case, way):
         box.callback(lambda: print(f"-- the service, under {way.__name__}:\n{log.read_text(errors='replace')[-1500:]}"))
         # Some clients take an empty target for a service that has gone.
         until(lambda: not box.target.is_empty() or process.poll() is not None, "the service to enter its cgroup")
+        if resident:
+            resident.await_attached()
         workload = Workload(box, program.client)
         began = None
 
@@ -100,4 +104,5 @@ def run(program, case, way):
         assert wait(stop, PATIENCE), "the stop never ended"
         seconds = time.monotonic() - began
         return Outcome(**workload.count(), errors=workload.errors, seconds=seconds, killed=stop.killed,
-                       timed_out=seconds >= TIMEOUT - MARGIN, report=stop.report)
+                       timed_out=seconds >= TIMEOUT - MARGIN, report=stop.report,
+                       audited=resident.count_lost() if resident and way is Sigterm else None)

@@ -12,6 +12,7 @@ class Outcome:
     killed: bool = False
     errors: list = field(default_factory=list)
     report: dict = None
+    audited: int = None
 
     @property
     def certain(self):
@@ -25,6 +26,14 @@ def violations(sigterm, ebbtide):
         "repeats more than SIGTERM": ebbtide.twice > sigterm.twice,
         "needs SIGKILL where SIGTERM does not": ebbtide.killed and not sigterm.killed,
         "is certain though work was lost": ebbtide.certain and ebbtide.lost > 0,
+    }.items() if is_broken]
+
+
+def resident_violations(sigterm, cold, resident, is_http):
+    """Knowing more must never do harm, and the audit must agree with the clients."""
+    return violations(sigterm, resident) + [text for text, is_broken in {
+        "loses more than a cold stop": resident.lost > cold.lost,
+        f"audits {sigterm.audited} where the clients lost {sigterm.lost}": is_http and sigterm.audited != sigterm.lost,
     }.items() if is_broken]
 
 

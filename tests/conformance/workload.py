@@ -25,6 +25,7 @@ class Client:
 
     is_open = True
     port = PORT
+    protocol: str  # What it speaks, spelt as in include/abi/protocols.h if it is there.
 
     def work(self, piece):
         raise NotImplementedError

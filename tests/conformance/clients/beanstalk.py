@@ -9,6 +9,8 @@ from harness.clients import LOCAL
 class Beanstalk(Client):
     """Puts a job, reserves it, pauses, and deletes it. It has a tube of its own, so it gets no other client's job."""
 
+    protocol = "beanstalk"
+
     def __init__(self, box):
         self.connection = socket.create_connection(LOCAL, PATIENCE)
         self.replies = self.connection.makefile("rb")

@@ -26,6 +26,8 @@ def upload_of(piece):
 
 
 class Sftp(Client):
+    protocol = "SSH"
+
     def __init__(self, box):
         import paramiko
         self.connection = paramiko.Transport(LOCAL)
@@ -39,6 +41,8 @@ class Sftp(Client):
 
 
 class Ftp(Client):
+    protocol = "FTP"
+
     def __init__(self, box):
         self.context = tls.context(box)
         self.connection = (ftplib.FTP_TLS(context=self.context, timeout=PATIENCE) if self.context else
@@ -72,6 +76,8 @@ class Ftp(Client):
 
 class Rsync(Client):
     """One run of rsync for each file. It connects, and then waits to be told which file to send."""
+
+    protocol = "rsync"
 
     def __init__(self, box):
         command = ["rsync", "--outbuf=line", "--files-from=-", ".", f"rsync://{endpoint(LOCAL)}/uploads"]

@@ -20,6 +20,7 @@ def broker_url(box):
 class Producer(Client):
     """A job is lost if the worker has gone, and the job is neither finished nor still with the broker."""
 
+    protocol = "Redis"
     port = REDIS[1]
 
     def __init__(self, box):

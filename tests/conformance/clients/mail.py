@@ -9,6 +9,8 @@ from harness.clients import LOCAL
 class Smtp(Client):
     """Pauses between the envelope and the message."""
 
+    protocol = "SMTP"
+
     def __init__(self, box):
         self.connection = smtplib.SMTP(*LOCAL, local_hostname="client.test", timeout=PATIENCE)
         if tls.is_on(box):

@@ -10,6 +10,7 @@ from harness.clients import LOCAL
 class Nats(Helper):
     """A request is delivered, its subscriber works on it, and the reply is delivered."""
 
+    protocol = "NATS"
     program = "nats_client"
 
     def work(self, piece):
@@ -23,6 +24,8 @@ class Nats(Helper):
 
 class Mqtt(Client):
     """Works as the NATS client does, with QoS 1. So the client's last word is an acknowledgement."""
+
+    protocol = "MQTT"
 
     def __init__(self, box):
         from paho.mqtt import client
@@ -61,6 +64,8 @@ class Mqtt(Client):
 
 class Amqp(Client):
     """Publishes in a transaction. That has no reply until the commit, so tx.select opens each piece, as a BEGIN."""
+
+    protocol = "AMQP"
 
     def __init__(self, box):
         ssl = pika.SSLOptions(tls.context(box), LOCAL[0]) if tls.is_on(box) else None

@@ -33,6 +33,8 @@ def start_name_server(box):
 class Dns(Client):
     """A query that meets a closed port is declined. One that gets no answer at all is lost."""
 
+    protocol = "DNS"
+
     def __init__(self, box):
         if tls.is_on(box):
             self.connection = tls.context(box).wrap_socket(connect(patience=PATIENCE), server_hostname=LOCAL[0])

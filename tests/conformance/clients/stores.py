@@ -35,6 +35,8 @@ class Sql(Client):
 
 
 class Postgres(Sql):
+    protocol = "PostgreSQL"
+
     def __init__(self, box):
         self.connection = psycopg2.connect(host=HOST, port=PORT, user="nobody", dbname="postgres",
                                            sslmode="require" if tls.is_on(box) else "prefer")
@@ -42,6 +44,8 @@ class Postgres(Sql):
 
 
 class MariaDb(Sql):
+    protocol = "MySQL"
+
     def __init__(self, box):
         import pymysql
         self.connection = pymysql.connect(host=HOST, port=PORT, user="root", database="shop", read_timeout=PATIENCE,
@@ -49,6 +53,8 @@ class MariaDb(Sql):
 
 
 class Redis(Client):
+    protocol = "Redis"
+
     def __init__(self, box):
         if tls.is_on(box):
             self.connection = redis.SSLConnection(host=HOST, port=PORT, socket_timeout=PATIENCE,
@@ -74,6 +80,8 @@ class Redis(Client):
 
 
 class Memcached(Client):
+    protocol = "memcached"
+
     def __init__(self, box):
         import pymemcache
         self.connection = pymemcache.Client(LOCAL, timeout=PATIENCE, default_noreply=False,

@@ -24,6 +24,8 @@ def request_for(piece):
 class Http(Client):
     """Posts on a keep-alive connection, and opens another when it is told to close."""
 
+    protocol = "HTTP/1"
+
     def __init__(self, box):
         if tls.is_on(box):
             self.connection = http.client.HTTPSConnection(*LOCAL, timeout=PATIENCE, context=tls.context(box))
@@ -71,6 +73,7 @@ class Etcd(Http):
 class Http2(Helper):
     """Go's client, in TLS."""
 
+    protocol = "HTTP/2"
     program = "http2_client"
 
     def work(self, piece):
@@ -79,6 +82,8 @@ class Http2(Helper):
 
 
 class Grpc(Client):
+    protocol = "HTTP/2"
+
     def __init__(self, box):
         options = [("grpc.use_local_subchannel_pool", 1)]
         if tls.is_on(box):
@@ -101,6 +106,8 @@ class Grpc(Client):
 
 
 class WebSocket(Client):
+    protocol = "WebSocket"
+
     def __init__(self, box):
         import websocket
         self.connection = websocket.create_connection(f"{tls.scheme(box, 'ws')}://{endpoint(LOCAL)}/", timeout=PATIENCE,
