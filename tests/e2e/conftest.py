@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 
 import pytest
@@ -13,6 +14,13 @@ def pytest_addoption(parser):
     parser.addoption("--scenarios", choices=["arch", "core", "sample", "all"], default="all",
                      help="those that every architecture or every kernel runs, a sample of all, or all")
     parser.addoption("--shard", type=tiers.shard, default="1/1", metavar="I/N", help="only part I of N")
+
+
+def pytest_configure():
+    """A shell's background job ignores these, and so would each service. One that is caught is reset by exec."""
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 # This comes before -k, which would otherwise change the sample.

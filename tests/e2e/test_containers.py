@@ -10,6 +10,15 @@ from harness.runtimes import Runtime, by_container, stop
 
 DEAF = ('import signal, time; signal.signal(15, lambda *_: print("TERM", file=open("signals", "a")));'
         "print(); time.sleep(600)")
+NAMES_ITS_PARENT = """if True:
+    import os, signal, time
+    def end(*_):
+        with open("parent", "w") as file:
+            print(os.getppid(), file=file)
+        os._exit(0)
+    signal.signal(signal.SIGTERM, end)
+    print(flush=True)
+    time.sleep(600)"""
 
 
 @pytest.fixture
@@ -147,11 +156,11 @@ def test_server_below_a_waiting_shell_gets_the_signal_before_sigkill_after_a_sho
 
 
 def test_trap_on_exit_is_not_taken_for_a_trap_on_the_signal(box, docker):
-    """Where the shell is PID 1, the kernel kills whatever outlives it."""
-    (box.dir / "entrypoint").write_text("trap 'echo $ended >status' EXIT; (echo; exec sleep 1d); ended=$?")
-    docker.start("web", script="exec bash entrypoint")
+    """Where the shell is PID 1, the kernel kills whatever outlives it. So the server's signal must come first."""
+    (box.dir / "entrypoint").write_text(f"trap : EXIT; {services.PYTHON} -c '{NAMES_ITS_PARENT}'; exit")
+    shell = docker.start("web", script="exec bash entrypoint").process
     stop(box, "web").exits(0)
-    assert (box.dir / "status").read_text() == f"{128 + signal.SIGTERM}\n"
+    assert (box.dir / "parent").read_text() == f"{shell.pid}\n"
 
 
 def test_trap_on_sigint_runs_where_the_server_ignores_it(box, docker):

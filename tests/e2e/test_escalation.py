@@ -80,8 +80,9 @@ def test_now_on_an_idle_service_is_drained(box, nginx):
 
 
 def test_min_wait(box, nginx):
-    stop = drain(box, "stop", "--min-wait", "1.5s").exits(0)
-    assert stop.json["elapsed_ms"] >= 1500 and "more of --min-wait" in stop.stderr
+    # It counts from the launch, so a short one may be over before the first line of progress.
+    drain(box, "stop", "--min-wait", "1h", "--timeout", "2h").says("more of --min-wait").interrupt()
+    assert drain(box, "stop", "--min-wait", "1.5s").exits(0).json["elapsed_ms"] >= 1500
 
 
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import bpf, services
-from harness.agent import EBBTIDE, Agent, drain, resume, status
+from harness.agent import EBBTIDE, Agent, drain, held_drain, resume, status
 from harness.clients import LOCAL, PORT, Client, answers, is_refused
 from harness.patience import PATIENCE, until
 from harness.puppet import GET, Puppet
@@ -63,7 +63,8 @@ def released_stop(box, **options):
 def test_stop_that_joins_a_wait_without_cap_kill_sends_its_signal(box):
     service = start_other_users_service(box)
     wait = long_wait(box, through=without("kill"))
-    stop = launch(box, "stop", "--timeout", "2s", "--kill-after", "2s", "--min-wait", "1s")
+    with held_drain(box, "stop") as stop:
+        wait.says("joined the stop")
     assert service.wait(PATIENCE) == -signal.SIGTERM
     assert stop.exits(0).json == wait.exits(0).json and stop.json["killed"] == []
 
@@ -170,7 +171,9 @@ def test_process_that_cannot_be_signalled_is_named(box):
 @pytest.mark.parametrize("leader", [with_own_mounts(), without("sys_admin")], ids=["own-mounts", "cannot-mount"])
 def test_gate_of_a_suspend_that_joins_outlasts_the_leader(box, nginx, leader):
     wait = long_wait(box, through=leader)
-    assert drain(box, "suspend", "--min-wait", "1s").exits(0).json["gated"]
+    with held_drain(box, "suspend") as suspend:
+        wait.says("joined the suspend")
+    assert suspend.exits(0).json["gated"]
     wait.exits(0)
     assert is_refused() and status(box)["state"] == "suspended"
     assert resume(box) == [box.target.name] and Client().get()
