@@ -190,13 +190,11 @@ test-conformance: TIERS := conformance
 test-guests: TIERS := guests
 test-guests-all: TIERS := guests-all
 test test-unit test-host test-conformance test-guests test-guests-all:
-	@deploy/install-deps.sh build test
+	@deploy/install-deps.sh build test $(if $(filter guests,$(TIERS)),test-arm64)
 	@$(MAKE) -s -j$$(nproc) test-programs
 	@PYTHON=$(PYTHON) tests/run.sh $(TIERS)
 
-test test-guests test-arm64: arm64-programs
-
-test-arm64:
+test-arm64: arm64-programs
 	@PYTHON=$(PYTHON) tests/run.sh arm64
 
 arm64-programs:
@@ -259,13 +257,16 @@ lint-sources:
 budget: build/tests/budget/budget $(SKELETONS)
 	GUEST_NAME=budget vmtest/boot.sh 6.1 $< $(BPF_OBJECTS) $(PACKET_PARSERS) $(PLAINTEXT_PARSERS)
 
+# How far the analyser explores each function. Most of the linters' time goes to those that use it up.
+ANALYSER_NODES ?= 225000
+TIDY_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
+
 tidy/agent/%:
-	$(CLANG_TIDY) --quiet agent/$* -- $(AGENT_FLAGS) -fno-caret-diagnostics
+	$(CLANG_TIDY) --quiet agent/$* -- $(AGENT_FLAGS) $(TIDY_FLAGS)
 
 # BPF programs turn numbers into kernel pointers for a living.
 tidy/bpf/%:
-	$(CLANG_TIDY) --quiet --checks=-performance-no-int-to-ptr bpf/$* -- $(BPF_FLAGS) \
-		-fno-caret-diagnostics
+	$(CLANG_TIDY) --quiet --checks=-performance-no-int-to-ptr bpf/$* -- $(BPF_FLAGS) $(TIDY_FLAGS)
 
 format:
 	$(CLANG_FORMAT) -i $(C_FILES)

@@ -5,8 +5,8 @@ set -euo pipefail
 
 libraries='libbpf-dev libelf-dev zlib1g-dev libevent-dev libjson-c-dev libyaml-dev libncurses-dev libssl-dev libc6-dev'
 case $(uname -m) in
-aarch64) qemu='qemu-system-arm' ;;
-*) qemu='qemu-system-x86' ;;
+aarch64) qemu='qemu-system-arm' arm64_gcc=gcc ;;
+*) qemu='qemu-system-x86' arm64_gcc='gcc-aarch64-linux-gnu' ;;
 esac
 guests="$qemu busybox-static cpio kmod xz-utils"
 
@@ -16,7 +16,7 @@ declare -A sets=(
 	[cross-amd64]='gcc-x86-64-linux-gnu'
 	[cross-arm64]='gcc-aarch64-linux-gnu'
 	[emulator]='qemu-user'
-	[test-arm64]='qemu-system-arm cpio kmod xz-utils python3 python3-pytest golang-go'
+	[test-arm64]="$arm64_gcc qemu-system-arm cpio kmod xz-utils python3 python3-pytest golang-go"
 	[demo]='python3 nginx'
 	[test]='libcmocka-dev python3 python3-pytest nginx gunicorn nodejs php8.2-fpm openssl iproute2
 		util-linux mount golang-go default-jdk-headless skopeo

@@ -5,10 +5,12 @@ set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
 python=${PYTHON:-/usr/bin/python3}
-pytest=("$python" -m pytest -q -c tests/pytest.ini --tb=short tests/e2e)
+pytest=("$python" -m pytest -q -c tests/pytest.ini --tb=short)
 shard=${SHARD:-1/1}
 results=build/results${SHARD:+-${SHARD/\//-of-}}
 status=0
+# A guest cannot store bytecode, and would take most of a minute to compile the tests.
+unset PYTHONDONTWRITEBYTECODE
 
 tier_unit() {
 	local source name
@@ -23,32 +25,46 @@ tier_unit() {
 
 tier_host() {
 	# The scenarios mostly wait, and each has a sandbox of its own.
-	"${pytest[@]}" -n 4 --dist loadfile --junitxml="$results/host.xml" || status=1
+	"${pytest[@]}" tests/e2e -n 4 --dist loadfile --junitxml="$results/host.xml" || status=1
 }
 
 tier_conformance() {
-	"$python" -m pytest -q -c tests/pytest.ini --tb=short tests/conformance --short -n 6 \
-		--junitxml="$results/conformance.xml" || status=1
+	"${pytest[@]}" tests/conformance --short -n 6 --junitxml="$results/conformance.xml" || status=1
+}
+
+# guest_files INIT PYTEST_OPTION...: names the files that have a scenario for such a guest.
+guest_files() {
+	EBBTIDE_TEST_GUEST=1 EBBTIDE_TEST_INIT=$1 "${pytest[@]}" tests/e2e --collect-only "${@:2}" |
+		sed -n 's|^\(e2e/[^:]*\)::.*|tests/\1|p' | uniq
 }
 
 # guest_run NAME KERNEL INIT PYTEST_OPTION...: prints its log, and leaves its results in $results.
+# To load every file and plugin would take an emulated guest longer than several scenarios.
 guest_run() {
-	local name=$1 kernel=$2 init=$3 code=0
+	local name=$1 kernel=$2 init=$3 code=0 listed files
 	shift 3
 	echo "-- $name"
-	GUEST_NAME=$name GUEST_INIT=$init vmtest/boot.sh "$kernel" "${pytest[@]}" "$@" \
-		--junitxml=/run/job/results.xml 2>&1 || code=$?
+	if ! listed=$(guest_files "$init" "$@"); then
+		echo 'Its scenarios cannot be collected.'
+		return 1
+	fi
+	mapfile -t files <<<"$listed"
+	GUEST_NAME=$name GUEST_INIT=$init vmtest/boot.sh "$kernel" env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		"${pytest[@]}" "${files[@]}" "$@" --junitxml=/run/job/results.xml 2>&1 || code=$?
 	cp "${GUEST_BUILD:-build}/vm/$kernel/$name/results.xml" "$results/$name.xml" && return $code
 }
 
-# Collecting every file would take an emulated guest longer than several scenarios. Nor can it store
-# bytecode, so pytest compiles the files here first.
+# This runs on the CPU time that the earlier tiers leave.
+guests_prepare() {
+	nice make --no-print-directory arm64-programs &&
+		nice vmtest/boot.sh 6.1 &&
+		nice vmtest/boot.sh 6.12 &&
+		GUEST_ARCH=arm64 nice vmtest/boot.sh 6.1
+}
+
 guests_run_arm64() {
-	local kernel files code=0 build=build/arm64
+	local kernel code=0 build=build/arm64
 	[ "$(uname -m)" != aarch64 ] || build=build
-	mapfile -t files < <(grep -l every_arch tests/e2e/test_*.py)
-	local pytest=("${pytest[@]:0:${#pytest[@]}-1}" "${files[@]}")
-	"${pytest[@]}" --collect-only >/dev/null
 	for kernel in ${ARM64_KERNELS:-6.1}; do
 		GUEST_ARCH=arm64 GUEST_BUILD=$build guest_run "arm64-$kernel" "$kernel" plain --scenarios=arch || code=1
 	done
@@ -67,6 +83,8 @@ guests_run_short_ones() {
 tier_guests() {
 	local name
 	local -A pids
+	wait "$preparer" || status=1
+	cat "$results/prepare.log"
 	guest_run linux-6.1 6.1 plain --scenarios=sample >"$results/linux-6.1.log" &
 	pids[linux-6.1]=$!
 	guests_run_short_ones >"$results/others.log" &
@@ -85,8 +103,13 @@ tier_guests_all() {
 
 rm -rf "$results"
 mkdir -p "$results"
+if [[ " $* " = *' guests '* ]]; then
+	guests_prepare >"$results/prepare.log" 2>&1 &
+	preparer=$!
+fi
 for tier in "$@"; do
 	echo "== $tier"
+	began=$SECONDS
 	case $tier in
 	unit) tier_unit ;;
 	host) tier_host ;;
@@ -96,5 +119,6 @@ for tier in "$@"; do
 	arm64) guests_run_arm64 || status=1 ;;
 	*) status=2 ;;
 	esac
+	echo "== $tier took $((SECONDS - began)) s"
 done
 "$python" tests/totals.py $status "$results"/*.xml

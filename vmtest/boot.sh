@@ -1,7 +1,8 @@
 #!/bin/bash
 # boot.sh SERIES COMMAND...: runs COMMAND as root, in this directory, in a QEMU guest that has that
 # kernel and no network device. Prints its output and exits with its status. The guest cannot
-# write to this machine, except in /run/job, which is build/vm/SERIES/job here.
+# write to this machine, except in /run/job, which is build/vm/SERIES/job here. With no COMMAND,
+# this only fetches what the guest needs.
 #
 # GUEST_INIT=systemd makes systemd PID 1. GUEST_NAME takes the place of "job" in that path, for two
 # guests of one series at a time. GUEST_MEMORY is in MB, and GUEST_TIMEOUT in seconds.
@@ -24,7 +25,8 @@ job=$dir/${GUEST_NAME:-job}
 case $arch in
 amd64)
 	emulator=(qemu-system-x86_64)
-	cpu=max
+	# With all the features of "max", a scenario takes about 40% longer to emulate.
+	cpu=qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq
 	console='console=ttyS0 tsc=reliable no_timer_check'
 	;;
 arm64)
@@ -63,12 +65,13 @@ if [ "$arch" != "$host_arch" ]; then
 fi
 
 "$here/kernel.sh" "$series" "$arch" "$dir" "$busybox"
+[ $# -gt 0 ] || exit 0
 rm -rf "$job"
 mkdir "$job"
 touch "$job/output"
 {
 	echo 'export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root EBBTIDE_TEST_GUEST=1'
-	echo "export EBBTIDE_TEST_EMULATED=$emulated"
+	echo "export EBBTIDE_TEST_EMULATED=$emulated EBBTIDE_TEST_INIT=${GUEST_INIT:-plain}"
 	if [ "$arch" != "$host_arch" ]; then
 		printf 'mount --mkdir -t 9p -o trans=virtio,msize=512000,ro,cache=loose checkout %q\n' "$top"
 	fi

@@ -9,7 +9,7 @@ CORE_ONE_IN, OTHERS_ONE_IN = 16, 120
 
 
 def can_run_here(item):
-    has_systemd = IN_GUEST and os.path.exists("/run/systemd/system")
+    has_systemd = IN_GUEST and os.environ.get("EBBTIDE_TEST_INIT") == "systemd"
     return has_systemd == bool(item.get_closest_marker("systemd_only")) and \
         not item.get_closest_marker("host_only" if IN_GUEST else "guest_only")
 
