@@ -189,6 +189,7 @@ struct prober_job *prober_job_new(struct prober *prober)
 	LOCK(prober);
 
 	job->prober = prober;
+	job->status.is_surveying = true;
 	vector_append(&prober->jobs, job);
 	return job;
 }

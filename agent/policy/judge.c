@@ -16,6 +16,7 @@
 #define SAMPLE_BACKOFF_MAX_NS (2 * SECOND_NS)
 /* The next gap between arrivals may be twice the longest so far, but at most this much longer. */
 #define GAP_MARGIN_MAX_NS (5 * SECOND_NS)
+#define SURVEY_PATIENCE_NS (5 * SECOND_NS)
 #define KILL_AFTER_MIN_NS (10 * SECOND_NS)
 
 struct judge judge_new(const struct options *options, uint64_t asked_ns)
@@ -51,9 +52,22 @@ static void judge_note_arrivals(struct judge *judge, const struct snapshot *seen
 	judge->was_serving = is_serving;
 }
 
+/* The survey may find a gRPC server, and a connection that looks idle may then hide a call. */
+static void judge_note_survey(struct judge *judge, const struct snapshot *seen)
+{
+	judge->survey_due_ns = 0;
+	if (!seen->tls.is_surveying || !snapshot_unverified(seen))
+		return;
+	if (!judge->survey_limit_ns)
+		judge->survey_limit_ns =
+			MIN(seen->taken_ns + SURVEY_PATIENCE_NS, judge->deadline_ns);
+	judge->survey_due_ns = MIN(seen->taken_ns + SAMPLE_GAP_MIN_NS, judge->survey_limit_ns);
+}
+
 static uint64_t judge_drained_ns(const struct judge *judge)
 {
-	return MAX(time_after(judge->quiet_since_ns, judge_settle_ns(judge)), judge->earliest_ns);
+	return MAX(time_after(judge->quiet_since_ns, judge_settle_ns(judge)),
+		   MAX(judge->earliest_ns, judge->survey_due_ns));
 }
 
 enum verdict judge_sample(struct judge *judge, const struct snapshot *seen)
@@ -61,6 +75,7 @@ enum verdict judge_sample(struct judge *judge, const struct snapshot *seen)
 	bool idle = !seen->incomplete && snapshot_inflight(seen) == 0;
 
 	judge_note_arrivals(judge, seen);
+	judge_note_survey(judge, seen);
 	if (!idle)
 		judge->quiet_since_ns = FOREVER;
 	else if (judge->quiet_since_ns == FOREVER)

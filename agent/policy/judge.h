@@ -11,6 +11,8 @@ struct judge {
 	uint64_t settle_ns;
 	uint64_t earliest_ns;
 	uint64_t deadline_ns;
+	uint64_t survey_limit_ns; /* the survey of its files is not awaited past this */
+	uint64_t survey_due_ns; /* when to look again whether that has ended; 0 if it has */
 	bool gate_closed; /* nothing new can connect */
 	bool stretches; /* the settle time grows with the gaps between arrivals */
 	bool was_serving;

@@ -25,6 +25,7 @@ struct tls_status {
 	char reason[160];
 	const char *uneditable; /* why its clients cannot be told to leave; NULL if they can */
 	uint32_t probed_processes;
+	bool is_surveying; /* the first search of its files has yet to end */
 	bool is_attaching; /* some process is still waiting for probes */
 	bool is_announcing; /* the probes that edit are attached too */
 	bool serves_grpc;

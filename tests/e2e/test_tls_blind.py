@@ -3,7 +3,7 @@ import grpc
 import pytest
 
 from harness import services, tls_clients, tls_servers
-from harness.agent import BUILD, Sampler, drain
+from harness.agent import BUILD, Sampler, drain, status
 from harness.clients import LOCAL
 from harness.patience import PATIENCE, until
 from harness.tls_clients import HTTP1, HTTP2, Http1Client, Http2Client, Load
@@ -12,9 +12,9 @@ from harness.tls_probes import probing_drain
 GRPC_SERVERS = {"go": [BUILD / "tests/apps/grpc/server"], "python": [services.PYTHON, services.APPS / "grpc_server.py"]}
 
 
-def outlasts_the_settle_time(box, *options):
-    """With --settle, no pause of a conversation holds it. Its first line of progress comes long after that."""
-    return drain(box, "stop", "--max-sleep", "0", "--presume-busy", "1min", *options).is_held_by("")
+def outlasts_the_settle_time(box, *options, **how):
+    """With --settle, no pause of a conversation holds it. A line of progress that names nothing would not do."""
+    return drain(box, "stop", "--max-sleep", "0", "--presume-busy", "1min", *options, **how).is_held_by("oldest")
 
 
 def grpc_channel(box, server, tls):
@@ -34,6 +34,20 @@ def test_slow_grpc_call_is_waited_for_though_a_quick_one_followed_it_before_the_
         until(lambda: services.held_count(box), "the call to begin")
         assert channel.unary_unary("/test/Work")(b"~" * 500, timeout=PATIENCE) == b"~" * 500
         stop = outlasts_the_settle_time(box, "--tls", mode)
+        services.release(box)
+        assert slow.result() == b"done"
+    assert stop.exits(0).json["lost"] == 0
+
+
+def test_slow_grpc_call_is_waited_for_though_it_takes_long_to_find_that_the_server_has_grpc(box):
+    """The thread that searches the service's files begins by naming itself, and strace holds it there."""
+    late_survey = ["strace", "-fqqo", "/dev/null", "--seccomp-bpf", "-e", "prctl", "-e", "inject=prctl:delay_exit=1s"]
+    with grpc_channel(box, "python", True) as channel:
+        slow = channel.unary_unary("/test/Hold").future(b"", timeout=3 * PATIENCE)
+        until(lambda: services.held_count(box), "the call to begin")
+        until(lambda: channel.unary_unary("/test/Work")(b"~" * 500, timeout=PATIENCE) and not status(box)["requests"],
+              "the server to have the last word")
+        stop = outlasts_the_settle_time(box, "--tls", "off", through=late_survey)
         services.release(box)
         assert slow.result() == b"done"
     assert stop.exits(0).json["lost"] == 0

@@ -31,6 +31,29 @@ TEST(settling_runs_from_the_first_idle_sample)
 	assert_int_equal(look_at(&judge, 600, 0), VERDICT_DRAINED);
 }
 
+TEST(an_unverified_connection_waits_for_the_survey_but_not_for_long)
+{
+	static const struct {
+		uint64_t timeout_ms, surveyed_ms, drained_ms;
+		__u32 unverified;
+	} cases[] = {
+		{ 9000, 50, 100, 1 },	 { 9000, 700, 700, 1 }, { 9000, 8000, 5000, 1 },
+		{ 2000, 8000, 2000, 1 }, { 9000, 700, 100, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct judge judge = judge_ms(100, 0, cases[i].timeout_ms);
+		struct snapshot seen = { .counts.blind[0] = cases[i].unverified };
+
+		for (uint64_t ms = 0; ms <= cases[i].drained_ms; ms += 10) {
+			seen.taken_ns = ms * MS_NS;
+			seen.tls.is_surveying = ms < cases[i].surveyed_ms;
+			assert_int_equal(judge_sample(&judge, &seen),
+					 ms < cases[i].drained_ms ? VERDICT_WAIT : VERDICT_DRAINED);
+		}
+	}
+}
+
 TEST(work_between_samples_restarts_it)
 {
 	struct judge judge = judge_ms(100, 0, 9000);
@@ -174,6 +197,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(settling_runs_from_the_first_idle_sample),
+		cmocka_unit_test(an_unverified_connection_waits_for_the_survey_but_not_for_long),
 		cmocka_unit_test(work_between_samples_restarts_it),
 		cmocka_unit_test(an_open_gate_settles_for_twice_the_longest_gap_between_arrivals),
 		cmocka_unit_test(a_long_request_is_not_a_gap),
