@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A leader's side of the join protocol: what it does as callers arrive, ask and leave. */
 #include "base/duration.h"
+#include "join/hello.h"
 #include "join/leader_private.h"
 #include "join/lock.h"
 #include "join/merge.h"
@@ -183,11 +184,31 @@ static void member_notify(struct member *member, enum drain_event event, const c
 		member_note(member, line, report);
 }
 
+/*
+ * Only its plan ends a pause. If the plan hangs, the gate must open past the timeout, as it does
+ * when the drain hangs with the plan in one process.
+ */
+static bool founder_hangs_in_pause(struct leader *leader, const struct drain_report *report)
+{
+	const struct member *founder = founder_of(leader);
+
+	if (!leader->founder_left || !member_is_waiting(founder))
+		return false;
+	if (!report->paused || !wire_has_unread_output(founder->wire))
+		leader->founder_read_ns = clock_now_ns();
+	return report->paused && !report->left_ns &&
+	       clock_now_ns() >= leader->founder_read_ns + RESIDENT_SILENCE_NS;
+}
+
 void callers_notify(struct leader *leader, enum drain_event event,
 		    const struct drain_report *report)
 {
 	AUTO_FREE char *line = event == EVENT_ENDED ? NULL : plain_event(event, report);
 
+	if (event == EVENT_PROGRESS && founder_hangs_in_pause(leader, report)) {
+		failure_set("it dropped the drain while this process hung");
+		arbiter_reject(founder_of(leader));
+	}
 	vector_each(member, &leader->members)
 		if (member_is_waiting(*member))
 			member_notify(*member, event, line, report);

@@ -136,6 +136,7 @@ static int leader_new(struct leader **founded, const struct leader *initial)
 void leader_admit_founder(struct leader *leader, int fd)
 {
 	leader->founder_pid = socket_peer(fd).pid;
+	leader->founder_read_ns = clock_now_ns();
 	callers_admit(leader, fd);
 }
 

@@ -21,6 +21,7 @@ struct leader {
 	struct witness *witness; /* NULL until this leader has been replaced */
 	struct event *founder_left; /* NULL if the founder is in this process */
 	pid_t founder_pid;
+	uint64_t founder_read_ns; /* when it was last seen to have read all that we had sent */
 	enum leader_state state;
 	int lock_fd;
 	struct acceptor *acceptor;

@@ -29,6 +29,7 @@ struct session {
 	uint64_t heard_ns;
 	size_t callers_told;
 	enum paused paused;
+	uint64_t paused_ns; /* when `paused` last changed */
 	bool has_warned_of_tls;
 };
 
@@ -80,6 +81,9 @@ static void session_attach(struct session *session, int fd)
 {
 	session->wire = wire_new(session->setup.loop, fd, on_message, session);
 	session->callers_told = 0;
+	/* The time that a drained service has waited for its plan is not taken from its timeout. */
+	if (session->paused == PAUSED_DRAINED && session->request.options.pause == PAUSE_ALWAYS)
+		session->request.asked_ns += clock_now_ns() - session->paused_ns;
 	session_spare_callers(session);
 	session_ask(session);
 }
@@ -157,9 +161,13 @@ static void session_check_tls(struct session *session, const char *in_force)
 
 static void session_note(struct session *session, struct json_object *message)
 {
+	enum paused paused = (enum paused)json_number(message, "paused");
+
 	if (session->witness_link)
 		witness_link_check(session->witness_link);
-	session->paused = (enum paused)json_number(message, "paused");
+	if (paused != session->paused)
+		session->paused_ns = session->heard_ns;
+	session->paused = paused;
 	session_check_tls(session, json_text(message, "tls"));
 	session_say(session, json_text(message, "note"));
 }

@@ -2,8 +2,10 @@
 #include "join/wire.h"
 
 #include <event2/buffer.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -117,6 +119,13 @@ bool wire_has_input(const struct wire *wire)
 bool wire_has_hung_up(const struct wire *wire)
 {
 	return wire_poll(wire) & POLLHUP;
+}
+
+bool wire_has_unread_output(const struct wire *wire)
+{
+	int bytes;
+
+	return !ioctl(wire->fd, SIOCOUTQ, &bytes) && bytes;
 }
 
 static void buffer_release(struct evbuffer **buffer)

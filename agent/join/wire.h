@@ -29,6 +29,9 @@ bool wire_send(struct wire *wire, struct json_object *message);
 bool wire_has_input(const struct wire *wire);
 bool wire_has_hung_up(const struct wire *wire);
 
+/* Whether the other end has yet to read something that we have sent. */
+bool wire_has_unread_output(const struct wire *wire);
+
 /* Returns the pid of the other end, or 0 if it is outside our PID namespace. */
 pid_t wire_peer(const struct wire *wire);
 struct ucred wire_credentials(const struct wire *wire);

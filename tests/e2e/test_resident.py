@@ -14,6 +14,7 @@ from harness import plans, services
 from harness.agent import EBBTIDE, Agent, drain, resume, status
 from harness.clients import Client, answers, is_refused
 from harness.patience import PATIENCE, until
+from harness.plans import barrier, lift, unhurried
 from harness.services import hold, release
 from harness.watchers import Exporter
 
@@ -118,6 +119,23 @@ def test_plan_waits_for_a_reply_that_paused_before_it(box, resident):
     release(box)
     assert answers(slow) == [b"half done"]
     assert plans.outcomes(run.exits(0).json, "service") == [("web", "gated"), ("web", "drained"), ("web", "stopped")]
+
+
+def test_service_that_waits_for_a_hung_plan_reopens_after_its_timeout_and_keeps_its_time(box, server, resident):
+    run = plans.run(box, services=[{"name": "web", "cgroup": box.target.path, "timeout": "3s",
+                                   "on-timeout": "abort"}],
+                    tasks=[barrier("service-requests-done")], phases=unhurried("service-requests-done"))
+    run.says("service web: drained").process.send_signal(signal.SIGSTOP)
+    assert is_refused()
+    until(lambda: not is_refused(), "the gate to open")
+    slow = hold(box)
+    run.process.send_signal(signal.SIGCONT)
+    run.says(ALONE)
+    until(lambda: run.stderr.count("web: draining") == 2, "the plan's own drain")
+    release(box)
+    assert answers(slow) == [b"done"]
+    lift(box, "service-requests-done")
+    assert not run.exits(0).json["timed_out"] and server.wait(PATIENCE) == -signal.SIGTERM
 
 
 @pytest.mark.parametrize("death, code", [(signal.SIGINT, 4), (signal.SIGKILL, -9)])
