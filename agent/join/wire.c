@@ -185,10 +185,11 @@ static struct sockaddr_un wire_address(uint64_t id, const char *suffix)
 /* The socket gets its name only once it listens, since one that refuses is taken for a leftover. */
 int wire_listen_at(uint64_t id, const char *suffix)
 {
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un draft = wire_address(id, ".new"), address = wire_address(id, suffix);
+	AUTO_CLOSE int fd = -1;
 
 	unlink(draft.sun_path);
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || fchmod(fd, 0600) || bind(fd, (struct sockaddr *)&draft, sizeof(draft)) ||
 	    listen(fd, SOMAXCONN) || rename(draft.sun_path, address.sun_path))
 		return fail(-errno, "cannot listen on %s: %m", address.sun_path);
