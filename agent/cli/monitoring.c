@@ -36,7 +36,8 @@ int monitoring_open(struct monitoring *monitoring, const struct options *options
 	descriptors_raise_limit();
 	if (resolve_top(&monitoring->top, options) ||
 	    rights_check_capabilities(options->kubernetes ? VERB_SERVE : VERB_STATUS) ||
-	    observer_open(&monitoring->observer, only_samples ? OBSERVER_SAMPLES : OBSERVER_TRACKS))
+	    observer_open(&monitoring->observer,
+			  only_samples ? OBSERVER_SAMPLES : OBSERVER_WATCHES))
 		return report_failure(EXIT_ERROR);
 	monitoring->monitor = monitor_new(monitoring->observer, &monitoring->top, options);
 	for (size_t i = 0; i < options->listed_count && !code; i++)

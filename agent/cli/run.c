@@ -223,7 +223,7 @@ static int supervisor_prepare(struct supervisor *supervisor)
 	if (supervisor->is_entrypoint && supervisor->asked->user)
 		terminal_hand_over(&supervisor->user);
 	err = err ?: group_prepare(supervisor);
-	err = err ?: observer_open(&supervisor->observer, OBSERVER_TRACKS);
+	err = err ?: observer_open(&supervisor->observer, OBSERVER_WATCHES);
 	err = err ?: gate_probe_tcp();
 	err = err ?: may_leave ? statedir_prepare_pins() : statedir_prepare();
 	err = err   ?:

@@ -68,7 +68,7 @@ static int request_observe(const struct trial *trial)
 
 int trial_check_programs(struct trial *trial)
 {
-	int err = observer_open(&trial->observer, OBSERVER_TRACKS);
+	int err = observer_open(&trial->observer, OBSERVER_WATCHES);
 
 	if (*trial->obstacle.text)
 		return err ?: not_tried(trial);

@@ -107,19 +107,24 @@ static int entry_write(const struct target *target, const struct bpf_map *map, c
 
 static int rules_write(const struct target *target, const struct rules *rules)
 {
-	int err = entry_write(target, target->observer->bpf->maps.rules_map, rules);
+	int err;
 
+	shortcut_close(target);
+	err = entry_write(target, target->observer->bpf->maps.rules_map, rules);
 	return err ? fail(err, "cannot update the BPF map of rules: %s", strerror(-err)) : 0;
 }
 
 int config_store(struct target *target, const struct target_config *config)
 {
-	int err = entry_write(target, target->observer->bpf->maps.config_map, config);
+	int err;
 
+	shortcut_close(target);
+	err = entry_write(target, target->observer->bpf->maps.config_map, config);
 	if (err)
 		return fail(err, "cannot update the BPF map of targets: %s", strerror(-err));
 	target->config = *config;
 	target->config_is_stale = false;
+	shortcut_reopen(target);
 	return 0;
 }
 
@@ -134,6 +139,7 @@ int config_store_samples(const struct target *target)
 static void change_adopt(struct target *target, const struct target_change *change)
 {
 	target->rules = change->rules;
+	shortcut_reopen(target);
 	target->jobs.rule = change->job_rule;
 	target->jobs.rule.rules = &target->rules;
 	busy_files_free(&target->busy_files);
@@ -192,15 +198,18 @@ int config_create(struct target *target, const struct options *options)
 	/* The programs know a target by its config, and expect its other entries to be there. */
 	err = config_store_samples(target) ?: rules_write(target, &change->rules);
 	err = err ?: config_store(target, &change->config);
-	if (!err)
-		change_adopt(target, change);
-	return err;
+	if (err)
+		return err;
+	shortcut_claim(target);
+	change_adopt(target, change);
+	return 0;
 }
 
 void config_destroy(struct target *target)
 {
 	const struct scan_bpf *bpf = target->observer->bpf;
 
+	shortcut_release(target);
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.config_map), &target->group.id);
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.counters_map), &target->group.id);
 	bpf_map_delete_elem(bpf_map__fd(bpf->maps.rules_map), &target->group.id);

@@ -48,6 +48,7 @@ static int tracker_load(void *context)
 	/* If its probe for mmapable arrays fails, libbpf loads the object but leaves bss NULL. */
 	if (!err && !tracker->bss)
 		err = -ENOMEM;
+	err = err ?: shortcut_start(observer);
 	return err ?: parsers_load(packet_source(tracker), ROLE_CORE, &observer->is_closing);
 }
 
@@ -98,6 +99,9 @@ static int objects_open(struct observer *observer, enum observer_use use)
 		observer->tracker = tracker_bpf__open_opts(&how);
 	if (!observer->bpf || (use != OBSERVER_SAMPLES && !observer->tracker))
 		return -errno;
+	/* A drain has no use for it, and would wait for the verifier. */
+	if (observer->tracker && use != OBSERVER_WATCHES)
+		shortcut_leave_out(observer->tracker);
 	scan_object_configure(observer->bpf);
 	return objects_load(observer);
 }
@@ -180,6 +184,7 @@ void observer_close(struct observer **observer)
 	core_types_close(&(*observer)->types);
 	if ((*observer)->prober)
 		prober_stop(&(*observer)->prober, &(*observer)->tracker);
+	shortcut_stop(*observer);
 	tracker_bpf__destroy((*observer)->tracker);
 	scan_bpf__destroy((*observer)->bpf);
 	detacher_destroy(&(*observer)->detacher);

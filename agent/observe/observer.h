@@ -10,6 +10,7 @@ struct observer;
 enum observer_use {
 	OBSERVER_SAMPLES, /* loads only the iterators */
 	OBSERVER_TRACKS, /* also loads the packet programs and every parser, which is slow */
+	OBSERVER_WATCHES, /* also loads the shortcut, which makes tracking cheaper between drains */
 	OBSERVER_TRACKS_SOON, /* loads packet programs in the background; target_track() waits */
 };
 

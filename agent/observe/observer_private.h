@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/rules.h"
+#include "abi/shortcut.h"
 #include "abi/target.h"
 #include "base/memory.h"
 #include "observe/background.h"
@@ -21,6 +22,7 @@ struct observer {
 	struct background extras_load; /* loads the other parsers, after tracker_load */
 	_Atomic bool is_closing; /* tells the loading threads to give up */
 	bool has_warned; /* that extras_load has failed */
+	struct shortcut_slot *shortcut_slots; /* NULL unless the shortcut is loaded */
 	struct prober *prober; /* NULL until a target has use for it */
 	struct VECTOR(struct target *) targets;
 	uint64_t owners_expired_in; /* the number of the last sample that expired socket owners */
@@ -35,6 +37,11 @@ struct observer {
 
 /* Returns once the packet programs are loaded. */
 int observer_await_tracker(struct observer *observer);
+
+/* shortcut.c. The first comes before the tracker is loaded, and the second after. */
+void shortcut_leave_out(struct tracker_bpf *tracker);
+int shortcut_start(struct observer *observer);
+void shortcut_stop(struct observer *observer);
 
 /* Warns, once, if a parser has failed to load in the background. */
 void observer_warn_of_parsers(struct observer *observer);

@@ -18,6 +18,7 @@ static void counters_read(struct target *target)
 
 	if (bpf_map_lookup_elem(bpf_map__fd(bpf->maps.counters_map), &target->group.id, &counters))
 		seen->incomplete = "its counts cannot be read";
+	shortcut_add_counters(target, &counters);
 	seen->active_ns = counters.active_ns;
 	seen->replies = counters.replies;
 	seen->repeats = counters.repeats;
@@ -38,10 +39,12 @@ static void counters_read(struct target *target)
 
 uint64_t target_count_replies(const struct target *target)
 {
-	struct target_counters counters = { .replies = target->seen.replies };
+	struct target_counters counters;
 
-	bpf_map_lookup_elem(bpf_map__fd(target->observer->bpf->maps.counters_map),
-			    &target->group.id, &counters);
+	if (bpf_map_lookup_elem(bpf_map__fd(target->observer->bpf->maps.counters_map),
+				&target->group.id, &counters))
+		return target->seen.replies;
+	shortcut_add_counters(target, &counters);
 	return counters.replies;
 }
 

@@ -49,6 +49,7 @@ struct target {
 	struct busy_files busy_files;
 	bool config_is_stale; /* an update failed, and the kernel has another config */
 	const struct options *watcher_options; /* NULL, or what is in force between drains */
+	struct shortcut_slot *shortcut; /* NULL if all its packets go to the packet program */
 
 	bool is_tracked;
 	bool has_foreign_sockets;
@@ -103,6 +104,14 @@ void config_destroy(struct target *target);
 /* Sends the config to the kernel, and keeps it only if that succeeds. */
 int config_store(struct target *target, const struct target_config *config);
 int config_store_samples(const struct target *target);
+
+/* shortcut.c. The shortcut must be closed while the config or the rules change. */
+void shortcut_claim(struct target *target);
+void shortcut_close(const struct target *target);
+/* It stays closed if the config or the rules ask for more than the shortcut does. */
+void shortcut_reopen(const struct target *target);
+void shortcut_release(struct target *target);
+void shortcut_add_counters(const struct target *target, struct target_counters *counters);
 
 /* scan.c. Returns an error that spoils the whole scan, and stores one that spoils only a target. */
 int scan_run(const struct observer *observer, bool is_for_watcher, int *target_error);

@@ -28,7 +28,9 @@ static struct cgroup_link *cgroup_link_find(const struct observer *observer, uin
 static int cgroup_link_new(struct cgroup_link **made, struct observer *observer, uint64_t cgroup_id,
 			   int cgroup_fd)
 {
-	int program_fd = bpf_program__fd(observer->tracker->progs.follow);
+	int program_fd =
+		bpf_program__fd(observer->shortcut_slots ? observer->tracker->progs.shortcut :
+							   observer->tracker->progs.follow);
 	AUTO_CLOSE int egress_fd =
 		bpf_link_create(program_fd, cgroup_fd, BPF_CGROUP_INET_EGRESS, NULL);
 	int ingress_fd;

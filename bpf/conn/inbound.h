@@ -10,13 +10,11 @@
 #include "conn/records.h"
 #include "conn/repeats.h"
 #include "conn/rules.h"
+#include "conn/turns.h"
 #include "gate/let_go.h"
 #include "gate/seal.h"
 #include "source/clock.h"
 #include "source/packet.h"
-
-/* Writes that are further apart than this are a stream, not one reply in pieces. */
-#define PAUSE_NS 20000000
 
 static __noinline enum treatment sock_treatment(struct tcp_sock *tp, const struct rules *rules)
 {
@@ -39,18 +37,7 @@ static __noinline bool conn_note_send(struct conn *conn, const struct chunk *chu
 			conn->segs_seen = segs_out;
 		return false;
 	}
-	if (chunk->client_spoke_last) {
-		conn->guessed = false;
-		conn->resumed = false;
-	} else if (conn->segs_seen && chunk->now_ns - conn->spoke_ns > PAUSE_NS) {
-		conn->resumed = true;
-	}
-	conn->answered_bytes = chunk->received_bytes;
-	conn->segs_seen = segs_out;
-	conn->spoke_ns = chunk->now_ns;
-	conn->awaits_service = false;
-	conn->may_have_acknowledged = false;
-	conn->lingers = false;
+	conn_note_service_turn(conn, chunk, segs_out);
 	return true;
 }
 
@@ -60,11 +47,7 @@ __noinline int conn_note_activity(struct conn *conn, __u32 activity, const struc
 {
 	if (!conn || !chunk)
 		return 0;
-	conn->is_let_go = false;
-	if (activity == ACTIVITY_STREAM)
-		conn->streamed_ns = chunk->now_ns;
-	else if (activity != ACTIVITY_NONE)
-		conn->worked_ns = chunk->now_ns;
+	conn_note_time(conn, activity, chunk->now_ns);
 	if (activity == ACTIVITY_UNKNOWN &&
 	    !is_acknowledgement_size(chunk->bytes, parser && parser_looks_encrypted(parser)))
 		conn->stepped_ns = chunk->now_ns;
@@ -99,14 +82,6 @@ static __always_inline bool context_fill(struct context *context, struct tcp_soc
 	return true;
 }
 
-static __noinline void target_note_http_port(__u64 target, __u16 port)
-{
-	struct target_counters *counters = target_counters(target);
-
-	if (counters && counters->http_ports[port % PORT_SLOTS] != port)
-		counters->http_ports[port % PORT_SLOTS] = port;
-}
-
 static __always_inline void service_sends(struct __sk_buff *skb, const struct context *context,
 					  const struct tcp_sock *tp, struct chunk *chunk)
 {
@@ -127,7 +102,8 @@ static __always_inline void service_sends(struct __sk_buff *skb, const struct co
 		replies = parser->replies - parser->inner.counted_replies;
 		conn->goaway_bytes = 0;
 	} else if (parser) {
-		replies = parser->replies;
+		replies = parser->replies - parser->uncounted_replies;
+		parser->uncounted_replies = 0;
 		activity = parser_feed(skb, parser, chunk);
 		replies = parser->replies - replies;
 		conn->goaway_bytes = parser->wants_goaway && !parser->inner.has_been_read ?
@@ -157,8 +133,7 @@ static __always_inline void service_sends(struct __sk_buff *skb, const struct co
 		return;
 	if (conn->replied && context->config->draining && context->treatment == TREAT_AUTO)
 		repeat_note(skb, parser, chunk, context->asked_bytes);
-	conn->busy_since_ns = 0;
-	conn->replied = true;
+	conn_note_reply(conn);
 	__sync_fetch_and_add(&counters->replies, replies);
 }
 
@@ -169,8 +144,7 @@ static __always_inline void client_sends(struct __sk_buff *skb, const struct con
 
 	activity = pulse_take(skb, &context->conn->pulse, context->config, chunk, activity);
 	conn_note_activity(context->conn, activity, context->parser, chunk);
-	context->conn->may_have_acknowledged = context->conn->shares_transaction = false;
-	context->conn->recall = RECALL_NOTHING;
+	conn_note_client_turn(context->conn);
 	/* The probes may yet find that an encrypted request is a health check. */
 	if (activity == ACTIVITY_WORK && context->treatment != TREAT_IGNORE &&
 	    !(context->parser && context->parser->tls_cookie))
@@ -204,6 +178,7 @@ __noinline int inbound_follow(struct __sk_buff *skb, struct conn *conn, struct c
 	if (!tp || !conn || !chunk)
 		return true;
 	chunk_place_inbound(chunk, tp);
+	chunk->now_ns = bpf_ktime_get_coarse_ns();
 	chunk->target = conn->target;
 	chunk->client_spoke_last = chunk->received_bytes > conn->answered_bytes;
 	context.asked_bytes = chunk->received_bytes - conn->answered_bytes;

@@ -67,6 +67,7 @@ __noinline int outbound_follow(struct __sk_buff *skb, struct chunk *chunk)
 	if (!is_gated && !outbound_is_followed(tp, chunk->target))
 		return true;
 	chunk_place_outbound(chunk, tp);
+	chunk->now_ns = bpf_ktime_get_coarse_ns();
 	/* The gate has already let these bytes through once. */
 	if (chunk_is_retransmission(chunk))
 		return true;

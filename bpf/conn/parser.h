@@ -77,6 +77,7 @@ struct parser {
 
 	__u64 tls_cookie; /* the socket's key in `tls_sockets`; 0 if it has none */
 	struct inner_layer inner;
+	__u8 uncounted_replies; /* the shortcut read them, and then left their chunk to `follow` */
 
 	/* Only a connection that the target opened uses these, as it has no struct conn. */
 	bool has_outbound_turn; /* a chunk has passed, so client_has_turn is known */

@@ -48,6 +48,21 @@ static __always_inline __u64 octet_first(__u64 marks)
 	return (octet_before(marks) & EACH_BYTE(0x01)) * EACH_BYTE(0x01) >> 56;
 }
 
+#define STRIDE_BYTES 32
+
+/* Counts the bytes before the first that is below `limit`, in a stride. It has no branch. */
+static __always_inline __u64 stride_first_below(const __u8 *bytes, __u8 limit)
+{
+	__u64 ones = 0, before = ~0ULL;
+
+	for (int at = 0; at < STRIDE_BYTES; at += 8) {
+		before = octet_before(octet_below(octet_at(bytes + at), limit)) &
+			 ((__s64)before >> 63);
+		ones += before & EACH_BYTE(0x01);
+	}
+	return ones * EACH_BYTE(0x01) >> 56;
+}
+
 union opening {
 	char text[32];
 	__u64 octets[4];

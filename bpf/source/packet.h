@@ -27,19 +27,24 @@ static __noinline bool chunk_locate_slowly(struct __sk_buff *skb, struct chunk *
 	return true;
 }
 
+/* `chunk->offset` must be where the TCP header begins. */
+static __always_inline void chunk_read_header(struct chunk *chunk, const struct tcphdr *tcp)
+{
+	chunk->offset += tcp->doff * 4;
+	chunk->seq = bpf_ntohl(tcp->seq);
+	chunk->ack = bpf_ntohl(tcp->ack_seq);
+	chunk->closes = tcp->fin || tcp->rst;
+}
+
 /* False if there is no payload. Nearly every packet has linear headers and no IP options. */
 static __always_inline bool chunk_locate(struct __sk_buff *skb, struct chunk *chunk)
 {
 	const struct tcphdr *tcp = segment_plain_header(skb, &chunk->offset);
 
-	if (tcp) {
-		chunk->offset += tcp->doff * 4;
-		chunk->seq = bpf_ntohl(tcp->seq);
-		chunk->ack = bpf_ntohl(tcp->ack_seq);
-		chunk->closes = tcp->fin || tcp->rst;
-	} else if (!chunk_locate_slowly(skb, chunk)) {
+	if (tcp)
+		chunk_read_header(chunk, tcp);
+	else if (!chunk_locate_slowly(skb, chunk))
 		return false;
-	}
 	chunk->bytes = skb->len - chunk->offset;
 	return skb->len > chunk->offset;
 }
@@ -56,7 +61,6 @@ static __always_inline void chunk_place_inbound(struct chunk *chunk, const struc
 	chunk->copied_seq = tp->copied_seq;
 	chunk->snd_una = tp->snd_una;
 	chunk->snd_nxt = tp->snd_nxt;
-	chunk->now_ns = bpf_ktime_get_coarse_ns();
 }
 
 /*
@@ -74,5 +78,4 @@ static __always_inline void chunk_place_outbound(struct chunk *chunk, const stru
 	chunk->rcv_nxt = tp->snd_nxt;
 	chunk->copied_seq = tp->snd_una;
 	chunk->snd_una = chunk->snd_nxt = tp->rcv_nxt;
-	chunk->now_ns = bpf_ktime_get_coarse_ns();
 }

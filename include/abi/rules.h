@@ -76,6 +76,14 @@ static inline __u64 checker_key(__u64 first_bytes)
 	return first_bytes | 0x2020202020202020;
 }
 
+static inline bool checkers_have_key(const __u64 keys[CHECKERS_MAX], __u64 first_bytes)
+{
+	for (__u32 i = 0; i < CHECKERS_MAX; i++)
+		if (keys[i] == checker_key(first_bytes))
+			return true;
+	return false;
+}
+
 static inline bool peers_match(const struct peer_rule peers[PEER_RULES_MAX], __u32 count,
 			       const struct endpoint *peer)
 {

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "../unit/conversation.h"
+#include "../unit/shortcut_unit.h"
 #include "options/rules.h"
 
 enum { FROM_CLIENT = 1, IS_MISSED = 2, GOES_UNREAD = 4, COMES_WHOLE = 8 };
@@ -50,9 +50,24 @@ static bool bytewise_check(struct conversation *bytewise, const struct conversat
 	return true;
 }
 
+/* The shortcut is for a target that is not being drained, so nothing is announced here. */
+static void shortcut_check(struct conversation pair[2], uint8_t flags, const char *segment,
+			   size_t bytes)
+{
+	unsigned int taken = 0;
+
+	pair[0].reads_nothing = pair[1].reads_nothing = flags & GOES_UNREAD;
+	if (flags & IS_MISSED) {
+		conversation_miss(&pair[0], flags & FROM_CLIENT, bytes);
+		conversation_miss(&pair[1], flags & FROM_CLIENT, bytes);
+	} else {
+		assert(shortcut_agrees(pair, flags & FROM_CLIENT, segment, bytes, &taken));
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 {
-	static struct conversation whole, bytewise;
+	static struct conversation whole, bytewise, watched[2];
 	struct options options = { .listed = { { OPTION_IGNORE_PATH, "/a,/b*" } },
 				   .listed_count = size % 2 };
 	bool is_comparable = true;
@@ -60,7 +75,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 
 	whole = (struct conversation){ .announces = true };
 	rules_build(&whole.rules, &options);
-	bytewise = whole;
+	bytewise = watched[0] = whole;
+	watched[0].announces = false;
+	watched[1] = watched[0];
 
 	for (size_t at = 0; at + 2 < size && at + 3 + input[at + 1] <= size;) {
 		size_t bytes = input[at + 1] + 1;
@@ -78,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 		}
 		is_comparable = is_comparable &&
 				bytewise_check(&bytewise, &whole, input[at], segment, bytes);
+		shortcut_check(watched, input[at], segment, bytes);
 		conversation_pending(&whole, &pending);
 		assert(pending.requests <= size);
 		free(segment);

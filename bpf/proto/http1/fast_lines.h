@@ -7,15 +7,53 @@
 
 #include "proto/http1/window.h"
 
+#define NAME_BYTES_MAX 40
 #define LENGTH_DIGITS_MAX 10
 #define MATCHED_PER_CALL 24U
 #define PATH_ENDS (' ' | '?' << 8 | '#' << 16 | ';' << 24)
 
-static __always_inline void line_keep_whole(struct request_line *kept, const struct window *window,
-					    __u64 at, __u64 bytes)
+/* Returns the offset of the first colon, or NAME_BYTES_MAX if there is none that near. */
+static __always_inline __u64 colon_find(const __u8 *text)
 {
+	__u64 at = 0, marks = 0;
+
+	for (; at < NAME_BYTES_MAX && !marks; at += 8)
+		marks = octet_matches(octet_at(text + at), ':');
+	return at - 8 + octet_first(marks);
+}
+
+static __always_inline bool name_matters(const __u8 *text)
+{
+	switch (*text | 0x20) {
+	case 'c':
+		return opens_in_any_case(text, "content-length:") ||
+		       opens_in_any_case(text, "content-type:") ||
+		       opens_in_any_case(text, "connection:");
+	case 'd':
+		return opens_in_any_case(text, "date:");
+	case 't':
+		return opens_in_any_case(text, "transfer-encoding:");
+	case 'u':
+		return opens_in_any_case(text, "user-agent:") ||
+		       opens_in_any_case(text, "upgrade:");
+	default:
+		return false;
+	}
+}
+
+/* The request line begins at `at` in `copy`, and its path ends after `bytes` bytes. */
+static __always_inline void request_begin_whole(struct parser *parser, const struct chunk *chunk,
+						__u8 traits, const __u8 *copy, __u64 at,
+						__u64 bytes)
+{
+	struct request_line *kept = &parser->line;
+
+	request_begin(parser, chunk);
+	state_of(parser)->request.phase = PHASE_NAME;
+	state_of(parser)->request_traits = traits;
+	state_of(parser)->matching.has_begun = false;
 	for (__u64 i = 0; i < sizeof(*kept) && i < bytes; i += 8) {
-		__u64 octet = octet_at(window->bytes + bytes_within(at + i, WINDOW_BYTES));
+		__u64 octet = octet_at(copy + bytes_within(at + i, WINDOW_BYTES));
 
 		((__u64 *)kept)[i / 8] =
 			bytes - i < 8 ? octet & ((1ULL << 8 * (bytes - i)) - 1) : octet;
@@ -41,12 +79,9 @@ static __always_inline bool request_line_read_whole(struct parser *parser,
 				    (__u32)window_find(window, path_end, ONLY(' ')) != version))
 		return false;
 
-	request_begin(parser, chunk);
-	state_of(parser)->request.phase = PHASE_NAME;
-	state_of(parser)->request_traits =
-		(is_get ? TRAIT_SAFE : 0) | (path_end != version ? TRAIT_QUERY : 0);
-	state_of(parser)->matching.has_begun = false;
-	line_keep_whole(&parser->line, window, line.at, path_end - line.at);
+	request_begin_whole(parser, chunk,
+			    (is_get ? TRAIT_SAFE : 0) | (path_end != version ? TRAIT_QUERY : 0),
+			    window->bytes, line.at, path_end - line.at);
 	return true;
 }
 
@@ -125,12 +160,7 @@ STANDALONE int agent_match(struct http1 *http, const struct matcher *matcher,
 
 STANDALONE int agent_may_be_checker(const struct rules *rules, __u64 first_bytes)
 {
-	if (!rules)
-		return false;
-	for (__u32 i = 0; i < CHECKERS_MAX; i++)
-		if (rules->checker_keys[i] == checker_key(first_bytes))
-			return true;
-	return false;
+	return rules && checkers_have_key(rules->checker_keys, first_bytes);
 }
 
 /* Health checks are rare, so they are left to matcher_step(). */
@@ -167,14 +197,10 @@ static __always_inline bool type_may_be_lines(const __u8 *type)
 	       opens_in_any_case(subtype, "st");
 }
 
-static __always_inline bool field_read_whole(struct http1 *http, const struct rules *rules,
-					     const struct window *window)
+/* For any field but the User-Agent. */
+static __always_inline bool field_read_whole(struct message *message, const __u8 *text,
+					     struct line line)
 {
-	struct message *message = window->from_client ? &http->request : &http->response;
-	struct span span = window_line(window);
-	struct line line = { window->seq + span.at, span.end - span.at };
-	const __u8 *text = window->bytes + span.at;
-
 	if (opens_in_any_case(text, "content-length: "))
 		return length_read_whole(message, text + LENGTH_OF("content-length: "),
 					 line.bytes - LENGTH_OF("content-length: "));
@@ -184,11 +210,6 @@ static __always_inline bool field_read_whole(struct http1 *http, const struct ru
 		       !type_may_be_lines(text + LENGTH_OF("content-type: "));
 	if (opens_in_any_case(text, "date:"))
 		return date_read_whole(message, text, line);
-	if (opens_in_any_case(text, "user-agent: "))
-		return window->from_client && rules &&
-		       agent_read_whole(
-			       http, rules, window,
-			       (struct span){ span.at + LENGTH_OF("user-agent: "), span.end });
 
 	if (opens_in_any_case(text, "connection: keep-alive\r"))
 		message->keep_alive = line;
@@ -199,6 +220,20 @@ static __always_inline bool field_read_whole(struct http1 *http, const struct ru
 	else
 		return false;
 	return true;
+}
+
+static __always_inline bool window_field_read(struct http1 *http, const struct rules *rules,
+					      const struct window *window)
+{
+	struct span span = window_line(window);
+	const __u8 *text = window->bytes + span.at;
+
+	if (!opens_in_any_case(text, "user-agent: "))
+		return field_read_whole(window->from_client ? &http->request : &http->response,
+					text,
+					(struct line){ window->seq + span.at, span.end - span.at });
+	span.at += LENGTH_OF("user-agent: ");
+	return window->from_client && rules && agent_read_whole(http, rules, window, span);
 }
 
 /* A head that would begin another protocol is left to lines.h. */
@@ -224,7 +259,7 @@ STANDALONE int line_read(struct parser *parser, const struct chunk *chunk,
 	if (!parser || !chunk || !window)
 		return NEXT_STOP;
 	if (kind == NEXT_FIELD)
-		is_read = field_read_whole(state_of(parser), rules, window);
+		is_read = window_field_read(state_of(parser), rules, window);
 	else if (kind == NEXT_HEAD_END)
 		is_read = head_end_read_whole(parser, window->from_client);
 	else if (window->from_client)

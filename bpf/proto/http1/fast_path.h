@@ -10,7 +10,6 @@
 #include "proto/http1/fast_lines.h"
 
 #define STEPS_MAX 48
-#define NAME_BYTES_MAX 40
 
 /* Where the first control character is from `at` on, or else WINDOW_BYTES. */
 static __always_inline __u64 control_find(struct window *window, __u64 at)
@@ -25,24 +24,6 @@ static __always_inline __u64 control_find(struct window *window, __u64 at)
 	/* Going through memory makes the verifier follow one path, not one for each iteration. */
 	*found = at - 8 + octet_first(marks);
 	return bytes_within(*found, WINDOW_BYTES);
-}
-
-/* Returns the offset of the first colon, or NAME_BYTES_MAX if there is none that near. */
-static __always_inline __u64 colon_find(const __u8 *text)
-{
-	__u64 at = 0, marks = 0;
-
-	for (; at < NAME_BYTES_MAX && !marks; at += 8)
-		marks = octet_matches(octet_at(text + at), ':');
-	return at - 8 + octet_first(marks);
-}
-
-static __always_inline bool name_matters(const __u8 *text)
-{
-	return opens_in_any_case(text, "content-length:") ||
-	       opens_in_any_case(text, "content-type:") || opens_in_any_case(text, "connection:") ||
-	       opens_in_any_case(text, "date:") || opens_in_any_case(text, "user-agent:") ||
-	       opens_in_any_case(text, "upgrade:") || opens_in_any_case(text, "transfer-encoding:");
 }
 
 static __always_inline void rest_of_line_skip(struct message *message, struct flow *flow,
