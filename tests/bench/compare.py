@@ -5,7 +5,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from bench import jobs, keep_alive, latency, overhead, scale
+from bench import jobs, keep_alive, latency, overhead, scale, twins
 from bench.table import ROUNDS, start_report
 from harness import services
 from harness.agent import EBBTIDE
@@ -47,13 +47,13 @@ def compare(setting, count, measure):
 def compare_overhead():
     def measure(program, _):
         box.program = program
-        (during, plain), = overhead.sandwiches(box, overhead.ebbtide, lambda: load.costs()[:2], 1)
+        (during, plain), = overhead.sandwiches(box, overhead.ebbtide, lambda: overhead.costs(load), 1)
         return {"CPU, times unwatched": overhead.ratio(during, plain)}
 
     worse = []
-    with overhead.two_servers_on_one_core() as box:
-        for name, (*how, _) in overhead.LOADS.items():
-            with overhead.Load(box, box.target, LOCAL, LOCAL, *how) as load:
+    with twins.twins_on_one_core(twins.Nginx) as box:
+        for name, how in overhead.LOADS.items():
+            with twins.Wrk(box, twins.Nginx, LOCAL, (box.target, box.client), *how) as load:
                 worse += compare(name, 2 * ROUNDS, measure)
     return worse
 

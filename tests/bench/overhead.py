@@ -1,25 +1,38 @@
-"""What being watched costs a saturated nginx, and its neighbours. See docs/figures.md."""
+"""
+What being watched costs a saturated server, and its neighbours. See docs/figures.md.
+With ROWS=own it leaves out the neighbours and the rivals.
+"""
 import contextlib
+import functools
 import os
-import signal
 import statistics
 import subprocess
 import sys
 import time
 
-from bench.table import ROUNDS, quartiles, start_report
+from bench.table import ROUNDS, median_bounds, quartiles, start_report, status_number
+from bench.twins import TWIN, WINDOWS, Gunicorn, Nginx, Node, Wrk, ratios_to_twin, spent, twins_on_one_core
 from harness import bpf, services
 from harness.agent import BUILD
-from harness.clients import LOCAL, PORT, Client
-from harness.sandbox import Sandbox
+from harness.clients import LOCAL, PORT
+from harness.patience import until
 
-FRONT, NEIGHBOUR = ("127.0.0.1", PORT + 1), ("127.0.0.1", PORT + 2)
-# The options of wrk, its path, and the target.
-LOADS = {"keep-alive": ([], "/", 1.05), "a connection per request": (["-H", "Connection: close"], "/", 1.08),
-         "1 MB bodies": ([], "/large", 1.03)}
+FRONT, NEIGHBOUR = ("127.0.0.1", PORT + 1), TWIN
+# The options of wrk, and its path.
+LOADS = {"keep-alive": ([], "/"), "a connection per request": (["-H", "Connection: close"], "/"),
+         "1 MB bodies": ([], "/large")}
+# The server, the load, the options of top, and the target.
+OWN_ROWS = {
+    "nginx, `--no-follow`": (Nginx, "keep-alive", ["--no-follow"], 1.01),
+    "nginx, keep-alive": (Nginx, "keep-alive", [], 1.10),
+    "nginx, a connection per request": (Nginx, "a connection per request", [], 1.12),
+    "nginx, 1 MB bodies": (Nginx, "1 MB bodies", [], 1.03),
+    "Node, keep-alive": (Node, "keep-alive", [], 1.02),
+    "gunicorn, keep-alive": (Gunicorn, "keep-alive", [], 1.02),
+}
 NEIGHBOUR_TARGET = 1.01
 WINDOW_SECONDS, WARM_UP_SECONDS = 0.15, 0.05
-MANY, FEW = 3 * ROUNDS, max(ROUNDS // 4, 2)
+CROSSINGS, MANY, FEW = max(ROUNDS // 5, 1), 2 * ROUNDS, max(ROUNDS // 8, 2)
 
 
 @contextlib.contextmanager
@@ -32,13 +45,17 @@ def beside(box, command, is_ready=lambda process: process.stdout.readline()):
     process.communicate()
 
 
-def ebbtide(box):
-    return beside(box, [box.program, "top", "--cgroup", box.target.path])
+def ebbtide(box, cgroup=None, options=()):
+    def has_loaded_all(process):
+        process.stdout.readline()
+        until(lambda: status_number(process.pid, "Threads") == 1, "the last parser to be loaded")
+
+    return beside(box, [box.program, "top", "--cgroup", (cgroup or box.target).path, *options], has_loaded_all)
 
 
-def empty_programs(box):
+def empty_programs(box, cgroup=None):
     """What the kernel takes to call a program for each packet."""
-    return bpf.bystander(box.target, bpf.ALLOW_MULTI)
+    return bpf.bystander(cgroup or box.target, bpf.ALLOW_MULTI)
 
 
 def haproxy(box):
@@ -55,34 +72,11 @@ def bpftrace(box):
     return beside(box, ["unshare", "--mount", "sh", "-c", mounted, script])
 
 
-class Load:
-    """wrk, for as long as the block lasts."""
-
-    def __init__(self, box, server, own_address, address, options=(), path="/"):
-        self._groups, self._counter = (server, box.client, box.helper), Client(own_address)
-        self._wrk = box.spawn(["wrk", "-t1", "-c64", "-d1h", *options, f"http://{services.endpoint(address)}{path}"],
-                              box.client, stdout=subprocess.PIPE, text=True)
-
-    def __enter__(self):
-        time.sleep(0.2)
-        return self
-
-    def __exit__(self, *_):
-        self._wrk.send_signal(signal.SIGINT)
-        said = self._wrk.communicate()[0]
-        self._counter.socket.close()
-        assert "Non-2xx" not in said and "Socket errors" not in said, said
-
-    def _read(self):
-        return int(self._counter.send("/stub").body().split()[9]), *(group.cpu_seconds() for group in self._groups)
-
-    def costs(self, seconds=WINDOW_SECONDS):
-        """CPU seconds a request: of the server, of the client, and of the helper."""
-        time.sleep(WARM_UP_SECONDS)
-        before = self._read()
-        time.sleep(seconds)
-        requests, *spent = (now - then for now, then in zip(self._read(), before))
-        return [each / requests for each in spent]
+def costs(load, seconds=WINDOW_SECONDS):
+    """CPU seconds a request, of each of the load's groups."""
+    time.sleep(WARM_UP_SECONDS)
+    (requests, *used), = spent([load], seconds)
+    return [each / requests for each in used]
 
 
 def sandwiches(box, condition, measure, count):
@@ -101,71 +95,73 @@ def ratio(sample, plain):
     return 1 + (sum(sample) - sum(plain)) / plain[0]
 
 
-def ratios_watched(box, condition, how, count):
-    with Load(box, box.target, LOCAL, LOCAL, *how) as load:
-        # A window is too short for the samples, which come once a second.
-        with condition(box):
-            own_share = load.costs(3)[2]
-        pairs = list(sandwiches(box, condition, lambda: load.costs()[:2], count))
-    ratios = [ratio([*during, own_share], plain) for during, plain in pairs]
-    return ratios, statistics.median(plain[0] for _, plain in pairs)
+def own_row(name, shows_floor):
+    server, load, options, target = OWN_ROWS[name]
+    with twins_on_one_core(server) as box:
+        ours, plain = ratios_to_twin(box, server, LOADS[load], functools.partial(ebbtide, options=options), CROSSINGS)
+        floor = ""
+        if shows_floor and not options:
+            floor = quartiles(ratios_to_twin(box, server, LOADS[load], empty_programs, 1)[0])
+    print(f"| {name} | {plain * 1e6:.3g} | {target:.2f} | {quartiles(ours)} | {median_bounds(ours)} | {floor} |",
+          flush=True)
+    return [name] * (statistics.median(ours) > target)
 
 
-def ratios_proxied(box, how, count):
-    def measure(address):
-        with Load(box, box.target, LOCAL, address, *how) as load:
-            return load.costs(1)
+def rival_row(box, name):
+    """A tracepoint slows the twin too, so these are compared with the time before and after."""
+    def costs_at(front):
+        with Wrk(box, Nginx, LOCAL, (box.target, box.client, box.helper), *LOADS[name], front) as load:
+            return costs(load, 0.5)
 
     with haproxy(box):
-        return [ratio(measure(FRONT), measure(LOCAL)) for _ in range(count)]
+        proxied = [ratio(costs_at(FRONT), costs_at(LOCAL)) for _ in range(FEW)]
+    with Wrk(box, Nginx, LOCAL, (box.target, box.client), *LOADS[name]) as load:
+        traced = [ratio(*pair) for pair in sandwiches(box, bpftrace, lambda: costs(load), FEW)]
+    print(f"| nginx, {name} | {quartiles(proxied)} | {quartiles(traced)} |", flush=True)
 
 
 def syscall_seconds(box):
-    return [float(box.spawn([BUILD / "tests/e2e/programs/syscall_loop"], box.outside,
-                            stdout=subprocess.PIPE).communicate()[0])]
+    return float(box.spawn([BUILD / "tests/e2e/programs/syscall_loop"], box.outside,
+                           stdout=subprocess.PIPE).communicate()[0])
 
 
-def row(name, target, plain, *columns):
-    cells = " | ".join(quartiles(each) if each else "" for each in columns)
-    print(f"| {name} | {plain * 1e6:.3g} | {target} | {cells} |", flush=True)
-    return [name] * (statistics.median(columns[0]) > target)
+def neighbour_rows(box):
+    """Both are measured for each start of the agent, which takes longer than they do."""
+    def measure():
+        with load.paused():
+            call = syscall_seconds(box)
+        return call, *costs(load)
+
+    with Wrk(box, Nginx, NEIGHBOUR, (box.outside, box.client)) as load:
+        ours, theirs = list(sandwiches(box, ebbtide, measure, MANY)), list(sandwiches(box, bpftrace, measure, FEW))
+    missed = []
+    for name, part in {"a request to another nginx": slice(1, 3), "a call in a syscall loop": slice(0, 1)}.items():
+        watched, traced = ([ratio(during[part], plain[part]) for during, plain in each] for each in (ours, theirs))
+        print(f"| {name} | {statistics.median(plain[part][0] for _, plain in ours) * 1e6:.3g} | {NEIGHBOUR_TARGET} "
+              f"| {quartiles(watched)} | {median_bounds(watched)} | {quartiles(traced)} |", flush=True)
+        missed += [name] * (statistics.median(watched) > NEIGHBOUR_TARGET)
+    return missed
 
 
-def own_row(box, name):
-    *how, target = LOADS[name]
-    ours, plain = ratios_watched(box, ebbtide, how, MANY)
-    floor, _ = ratios_watched(box, empty_programs, how, MANY)
-    traced, _ = ratios_watched(box, bpftrace, how, FEW)
-    return row(name, target, plain, ours, floor, ratios_proxied(box, how, FEW), traced)
-
-
-def neighbour_row(box, name, measure):
-    ours, theirs = list(sandwiches(box, ebbtide, measure, MANY)), list(sandwiches(box, bpftrace, measure, FEW))
-    return row(name, NEIGHBOUR_TARGET, statistics.median(plain[0] for _, plain in ours),
-               [ratio(*pair) for pair in ours], [], [], [ratio(*pair) for pair in theirs])
-
-
-@contextlib.contextmanager
-def two_servers_on_one_core():
-    with Sandbox() as box:
-        box.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-        box.helper, box.client = box.tree.child("helper"), box.tree.child("client")
-        services.write_large(box, 1 << 20)
-        for cgroup, address in ((box.outside, NEIGHBOUR), (box.target, LOCAL)):
-            services.start(box, services.nginx(box, [services.endpoint(address)], "return 404;", 1), address, cgroup)
-        yield box
+def heading(*columns):
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
 
 
 def main():
-    start_report(f"{MANY} samples of ebbtide, and {FEW} of its rivals")
-    print("| CPU for each | Unwatched, us | Target | ebbtide | Empty programs | HAProxy | bpftrace |")
-    print("|---" * 7 + "|")
-    with two_servers_on_one_core() as box:
-        missed = [each for name in LOADS for each in own_row(box, name)]
-        with Load(box, box.outside, NEIGHBOUR, NEIGHBOUR) as load:
-            missed += neighbour_row(box, "request to another nginx", lambda: load.costs()[:2])
-        missed += neighbour_row(box, "call in a syscall loop", lambda: syscall_seconds(box))
+    has_all_rows = os.environ.get("ROWS") != "own"
+    figures = "Unwatched, us", "Target", "ebbtide", "That median, at 95%"
+    start_report(f"{CROSSINGS * WINDOWS} samples of a watched server, {MANY} of a neighbour, and {FEW} of a rival")
+    heading("CPU for each request", *figures, "Empty programs")
+    missed = [each for name in OWN_ROWS for each in own_row(name, has_all_rows)]
+    if has_all_rows:
+        with twins_on_one_core(Nginx) as box:
+            print()
+            heading("CPU of another cgroup", *figures, "bpftrace")
+            missed += neighbour_rows(box)
+            print()
+            heading("CPU for each request", "HAProxy", "bpftrace")
+            for name in LOADS:
+                rival_row(box, name)
     sys.exit(f"The median missed its target: {'; '.join(missed)}" if missed else 0)
 
 

@@ -1,4 +1,5 @@
 """What the benchmarks have in common."""
+import math
 import os
 import platform
 import re
@@ -25,6 +26,12 @@ def spread(values, digits=0):
 def quartiles(values):
     low, median, high = statistics.quantiles(values, method="inclusive")
     return f"{median:.3f} ({low:.3f} to {high:.3f})"
+
+
+def median_bounds(values):
+    """The true median lies between these in 95 runs of 100, whatever the distribution."""
+    rank = max(round((len(values) - 1.96 * math.sqrt(len(values))) / 2) - 1, 0)
+    return f"{sorted(values)[rank]:.3f} to {sorted(values)[-1 - rank]:.3f}"
 
 
 def status_number(pid, key):

@@ -1,6 +1,5 @@
 """What the probes in a TLS library cost a saturated server, and another that has the library. See docs/figures.md."""
 import contextlib
-import math
 import os
 import re
 import shutil
@@ -11,7 +10,7 @@ import time
 from pathlib import Path
 
 from bench.overhead import NEIGHBOUR, NEIGHBOUR_TARGET, sandwiches
-from bench.table import ROUNDS, quartiles, start_report
+from bench.table import ROUNDS, median_bounds, quartiles, start_report
 from harness import services, tls_servers
 from harness.clients import LOCAL
 from harness.patience import until
@@ -88,12 +87,6 @@ def breakpoint_paths(cgroup):
     return [path for pid in cgroup.pids()
             for path in re.findall(r"r-xp .* (/.*/libssl\.so.*)\n(?:[A-Z].*\n)*?Anonymous: +[1-9]",
                                    Path(f"/proc/{pid}/smaps").read_text())]
-
-
-def median_bounds(values):
-    """The true median lies between these in 95 runs of 100, whatever the distribution."""
-    rank = max(round((len(values) - 1.96 * math.sqrt(len(values))) / 2) - 1, 0)
-    return f"{sorted(values)[rank]:.3f} to {sorted(values)[-1 - rank]:.3f}"
 
 
 @contextlib.contextmanager
