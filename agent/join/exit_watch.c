@@ -28,7 +28,8 @@ void exit_watch_begin(struct exit_watch *watch, struct event_base *loop, const s
 
 void exit_watch_end(struct exit_watch *watch)
 {
-	AUTO_CLOSE int fd = watch->changed ? event_get_fd(watch->changed) : -1;
+	int fd = watch->changed ? event_get_fd(watch->changed) : -1;
 
 	event_release(&watch->changed);
+	fd_close(&fd);
 }
