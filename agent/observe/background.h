@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+/* Starts a thread that blocks every signal, as those are for the loop. False if it cannot. */
+bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
+
 struct background {
 	int (*step)(void *context);
 	void *context;

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "observe/prober.h"
 
-#include <signal.h>
-
 #include "abi/consumer.h"
 #include "base/auto.h"
+#include "observe/background.h"
 #include "observe/probe_set.h"
 
 #include "tracker.skel.h"
@@ -151,19 +150,12 @@ static void *prober_run(void *context)
 struct prober *prober_start(const struct tracker_bpf *tracker)
 {
 	struct prober *prober = NEW(struct prober);
-	sigset_t all, before;
 	pthread_t thread;
-	int error;
 
 	prober->kit.tracker = tracker;
 	pthread_mutex_init(&prober->lock, NULL);
 	pthread_cond_init(&prober->changed, NULL);
-	/* Signals are for the loop. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&thread, NULL, prober_run, prober);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (error) {
+	if (!thread_start(&thread, prober_run, prober)) {
 		free(prober);
 		return NULL;
 	}

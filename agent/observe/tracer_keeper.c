@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The thread that starts the tracer's process, and starts it again whenever it has exited. */
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/pidfd.h>
@@ -11,6 +10,7 @@
 
 #include "base/auto.h"
 #include "base/memory.h"
+#include "observe/background.h"
 #include "observe/tracer.h"
 #include "policy/process_list.h"
 
@@ -91,17 +91,10 @@ static void *keeper_run(void *context)
 struct tracer *tracer_start(struct tracer_objects objects)
 {
 	struct tracer *tracer = NEW(struct tracer);
-	sigset_t all, before;
-	bool has_started;
 
 	tracer->objects = objects;
 	tracer->stop_fd = eventfd(0, EFD_CLOEXEC);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	has_started =
-		tracer->stop_fd >= 0 && !pthread_create(&tracer->keeper, NULL, keeper_run, tracer);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (has_started)
+	if (tracer->stop_fd >= 0 && thread_start(&tracer->keeper, keeper_run, tracer))
 		return tracer;
 	fd_close(&tracer->stop_fd);
 	free(tracer);

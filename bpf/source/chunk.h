@@ -4,6 +4,8 @@
 
 #include "source/platform.h"
 
+#define DAY_SECONDS 86400
+
 /*
  * The sequence numbers are named from the server's side, so `rcv_nxt` is always the next byte
  * expected from the client. On an outbound connection the source swaps its own socket's numbers.

@@ -3,10 +3,9 @@
 #pragma once
 
 #include "abi/target.h"
-#include "source/platform.h"
+#include "source/chunk.h"
 
 #define SECOND_NS 1000000000ULL
-#define DAY_SECONDS 86400
 
 static __always_inline __u32 clock_second_of_day(void)
 {

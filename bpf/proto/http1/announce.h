@@ -7,7 +7,6 @@
 
 #include "proto/http1/exchange.h"
 
-#define DAY_SECONDS 86400
 /* The clock here is TAI, and servers cache their Date. */
 #define DATE_SLACK_SECONDS 90
 
