@@ -159,6 +159,7 @@ STANDALONE int requests_review(struct parser *parser, const struct rules *rules)
 		return REVIEW_UNCHANGED;
 	if (parser->protocol == PROTOCOL_STREAM || parser->protocol == PROTOCOL_WEBSOCKET)
 		return upgrade_review(parser, rules);
-	return parser->protocol == PROTOCOL_HTTP1 ? exchanges_review(parser, rules) :
-						    REVIEW_UNCHANGED;
+	if (parser->protocol == PROTOCOL_HTTP1)
+		return exchanges_review(parser, rules);
+	return REVIEW_UNCHANGED;
 }
