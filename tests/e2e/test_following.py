@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import bpf, services
+from harness.agent import Agent
 from harness.clients import LOCAL, PORT, Client
 from harness.patience import until
 from harness.puppet import GET, OK, Puppet
@@ -70,6 +71,14 @@ def test_emptied_service_is_released_and_followed_again_when_it_returns(box, opt
     parent.remove()
     idle(box, cgroup := box.tree.child("parent/shop"))
     await_following(cgroup)
+
+
+def test_it_polls_if_the_kernel_refuses_to_watch(box):
+    refusal = ["strace", "-qq", "-o", "/dev/null", "-e", "trace=inotify_add_watch", "-e",
+               "inject=inotify_add_watch:error=ENOSPC"]
+    Agent(box, "serve", "--under", box.tree.path, through=refusal).says("max_user_watches").says("serving /metrics")
+    idle(box, box.target)
+    await_following(box.target)
 
 
 def test_listener_that_was_made_in_another_cgroup(box):

@@ -65,7 +65,7 @@ def test_loss_from_an_earlier_hook_is_not_counted_again(box, node):
     server = pod.start_server()
     services.hold(box, 1, pod.address)
     node.serve()
-    # From the first scrape on, the pod's counts outlive its drains.
+    # The agent follows the pod, so its counts outlive its drains.
     until(lambda: pod.name in Hook(AGENT, "/metrics").reply()[1], "the pod to be watched")
     hook = pod.served().hook()
     pod.draining()
