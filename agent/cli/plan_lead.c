@@ -107,7 +107,7 @@ void caller_lead(struct plan_caller *caller, int *lock_fd)
 {
 	uint64_t id = plan_id(caller->run.path);
 	AUTO_CLOSE int listen_fd = wire_listen(id);
-	AUTO(acceptor_free) struct acceptor *joining = NULL;
+	struct acceptor *joining = NULL;
 	int code = listen_fd < 0 ? report_failure(EXIT_ERROR) : caller_prepare(caller);
 
 	if (!code) {
@@ -123,6 +123,7 @@ void caller_lead(struct plan_caller *caller, int *lock_fd)
 	/* Release the lock before printing the report, which a slow reader may hold up. */
 	wire_unlisten(id);
 	lock_release(id, lock_fd);
+	acceptor_free(&joining);
 	vector_each(wire, &caller->joiners)
 		wire_free(wire);
 	vector_free(&caller->joiners);

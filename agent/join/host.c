@@ -274,7 +274,7 @@ void host_close(struct host **closing)
 	unlink(statedir_file(getpid(), RESIDENT_SUFFIX).text);
 	acceptor_free(&host->acceptor);
 	while (host->clients.count)
-		client_free(host->clients.items[0]);
+		client_free(host->clients.items[--host->clients.count]);
 	vector_free(&host->clients);
 	ids_free(&host->lineage);
 	free(host);
