@@ -16,7 +16,8 @@
 #include "sys/borrow.h"
 #include "sys/netlink.h"
 
-#define OWN_NETNS "/proc/self/ns/net"
+/* /proc/self would show another thread where the main one happens to be visiting. */
+#define OWN_NETNS "/proc/thread-self/ns/net"
 
 __u32 netns_inode(int fd)
 {
