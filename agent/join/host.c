@@ -30,6 +30,8 @@ static void client_free(struct client *client)
 	leader_free(&client->leader);
 	witness_free(&client->witness);
 	wire_free(&client->wire);
+	if (client->traces_writes)
+		target_put_writes_trace(client->targets.items[0]);
 	targets_close(&client->targets);
 	request_release(&client->request);
 	event_free(client->timer);

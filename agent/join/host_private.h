@@ -16,6 +16,7 @@ struct client {
 	uint64_t cgroup_id; /* of the caller's target */
 	/* That target or, if it is not watched itself, the one around it or those inside it. */
 	struct targets targets;
+	bool traces_writes; /* of the first target, for OFFER_STATUS */
 	struct event *timer;
 	struct leader *leader;
 	struct witness *witness;

@@ -8,12 +8,11 @@
 #include "report/plain.h"
 #include "sys/procs.h"
 
-/* The tracepoint goes again with the second sample, or with a drain that begins before that. */
 void status_window_open(struct client *client)
 {
 	struct target *target = client->targets.items[0];
 
-	target_trace_writes(target);
+	client->traces_writes = !target_get_writes_trace(target);
 	target_sample(target, clock_now_ns());
 }
 

@@ -81,6 +81,7 @@ static void sample_finish(struct target *target, int scan_error)
 	counters_read(target);
 	quiet_finish(target, scan_error);
 	data_ports_mark(&target->found.listeners, &target->found.entrances, seen->counts.transfers);
+	writes_hand_over(target);
 	target_judge_jobs(target);
 	if (snapshot_inflight(seen))
 		seen->busy_ns = seen->taken_ns;
@@ -98,15 +99,19 @@ static bool target_shares_sample(const struct target *target, const struct targe
 				   target->config.draining == asker->config.draining);
 }
 
-/* Expiring the owners of closed sockets walks a large map, so no gate is made to wait for it. */
+/*
+ * Expiring the owners of closed sockets walks a large map, so it is put off if a gate may be
+ * waiting. It cannot be put off for ever: with --no-follow, there may be no samples but those of
+ * `status`.
+ */
 static void sample_number(struct observer *observer, const struct target *asker)
 {
 	struct scan_bpf__bss *bss = observer->bpf->bss;
 	bool may_begin_drain = asker && target_is_shared(asker) && !asker->config.draining;
+	unsigned int gap = may_begin_drain ? 2 * OWNERS_EXPIRY_SAMPLES : OWNERS_EXPIRY_SAMPLES;
 
 	bss->sample++;
-	bss->expires_owners = bss->sample >= observer->owners_expired_in + OWNERS_EXPIRY_SAMPLES &&
-			      !may_begin_drain;
+	bss->expires_owners = bss->sample >= observer->owners_expired_in + gap;
 	if (bss->expires_owners)
 		observer->owners_expired_in = bss->sample;
 }

@@ -129,6 +129,10 @@ bool target_has_foreign_sockets(const struct target *target);
 /* Attaches a tracepoint that runs for every file write on the machine, so use it only briefly. */
 int target_trace_writes(struct target *target);
 
+/* The same, but counted, for a user whose time may overlap a drain's or another user's. */
+int target_get_writes_trace(struct target *target);
+void target_put_writes_trace(struct target *target);
+
 /*
  * Attaches the program that writes `Connection: close` to the interfaces that the latest sample
  * found in use and, with `expects_new_clients`, to all that have an address. Call it after each

@@ -20,6 +20,12 @@ struct target_tls {
 	struct tls_status status;
 };
 
+struct target_writes {
+	unsigned int users;
+	bool is_for_drain; /* one of those is target_trace_writes() */
+	struct VECTOR(struct found_write) waiting; /* for the target's next sample */
+};
+
 /* See quiet.c. */
 struct quiet {
 	bool may_apply; /* to the sample under way */
@@ -53,7 +59,7 @@ struct target {
 
 	bool is_tracked;
 	bool has_foreign_sockets;
-	bool traces_writes;
+	struct target_writes writes;
 	struct VECTOR(struct cgroup_link *) cgroup_links;
 	struct ids origins_tried; /* other cgroups that its sockets were made in */
 	struct announcer announcer;
@@ -144,6 +150,7 @@ void tls_stop(struct target *target);
 /* writes.c */
 void writes_collect(const struct observer *observer);
 void writes_stop(struct target *target);
+void writes_hand_over(struct target *target);
 
 /* consumer_slot.c gives each target a copy of what its consumer gate knows. */
 void consumer_slots_read(const struct observer *observer);

@@ -14,6 +14,15 @@ struct {
 	__type(value, struct found_write);
 } writes SEC(".maps");
 
+/* A service that is only watched must not fill that map. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, TARGETS_MAX);
+	__type(key, __u64);
+	__type(value, bool);
+} traced_targets SEC(".maps");
+
 SEC("raw_tp/writeback_mark_inode_dirty")
 int note_write(struct bpf_raw_tracepoint_args *ctx)
 {
@@ -25,7 +34,7 @@ int note_write(struct bpf_raw_tracepoint_args *ctx)
 	struct call_args args = {};
 
 	(void)ctx;
-	if (!write.target)
+	if (!bpf_map_lookup_elem(&traced_targets, &write.target))
 		return 0;
 	/* Ignore faults on mapped files, chmod and access times: idle runtimes cause those. */
 	class = syscall_class(task_syscall(task, &args));

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import bpf, services
-from harness.agent import Agent, drain
+from harness.agent import Agent, drain, status
 from harness.clients import Client, answers
 from harness.patience import until
 from harness.puppet import Puppet
@@ -93,3 +93,13 @@ def test_hook_takes_its_programs_with_it(box, node):
 @pytest.mark.parametrize("verb", ["top", "serve"])
 def test_tls_cannot_be_read_without_following(box, verb):
     Agent(box, verb, "--no-follow", "--tls", "read", "--cgroup", box.target.path).says("--no-follow forbids").exits(2)
+
+
+def test_closed_sockets_are_forgotten_though_only_status_ever_samples(box, nginx):
+    pid = Exporter(box, "--no-follow", "--cgroup", box.target.path).agent.process.pid
+    clients = [Client().get() for _ in range(20)]
+    status(box)
+    with_clients = len(bpf.entries(pid, "socket_owners"))
+    for client in clients:
+        client.socket.close()
+    until(lambda: status(box) and len(bpf.entries(pid, "socket_owners")) <= with_clients - 20, "them to expire")

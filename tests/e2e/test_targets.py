@@ -257,3 +257,28 @@ def test_write_is_kept_while_only_another_target_is_sampled(box, pair):
     box.shell("echo . > out.txt; echo", box.outside)
     assert pair.do("trace", "sample")["writes"] == 0
     assert pair.do("sample", handle=1)["writes"] == 1
+
+
+@pytest.mark.parametrize("is_traced", [False, True], ids=["watched", "seldom-sampled"])
+def test_neighbour_that_writes_many_files_hides_no_write(box, pair, is_traced):
+    pair.do("trace")
+    if is_traced:
+        pair.do("trace", handle=1)
+    box.shell("for i in $(seq 600); do echo . > file-$i; done; echo", box.outside)
+    if is_traced:
+        pair.do("sample")
+    box.shell("echo . > out.txt; echo")
+    assert pair.do("sample")["writes"] == 1
+
+
+def test_end_of_a_drain_leaves_the_trace_of_a_status(box, pair):
+    pair.do("get-trace", "trace", "end-drain")
+    box.shell("echo . > out.txt; echo")
+    assert pair.do("sample")["writes"] == 1
+
+
+def test_gate_that_loads_in_the_background_knows_which_namespace_is_ours(box, targets):
+    with box.new_netns().entered():
+        serve(box, box.target)
+    targets.do(f"open {box.target.path}", "sample")
+    assert targets.ask("visit")["error"] is None

@@ -12,7 +12,9 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "observe/background.h"
 #include "observe/target.h"
+#include "sys/netns.h"
 
 #define HANDLES 10
 
@@ -111,6 +113,31 @@ static void target_describe(const struct target *target, struct json_object *jso
 	json_set_text(json, "incomplete", seen->incomplete);
 }
 
+static int own_netns_await(void *pipe_fd)
+{
+	char byte;
+
+	return read(*(int *)pipe_fd, &byte, 1) ? 0 : (int)netns_own_inode();
+}
+
+/* Fails unless a thread finds our own network namespace while the main one is in the target's. */
+static int command_visit(const struct target *target)
+{
+	AUTO(netns_leave) struct netns_visit visit = {};
+	__u32 home = netns_own_inode(), found;
+	struct background thread;
+	int ends[2], err;
+
+	if (pipe(ends))
+		return fail(-errno, "cannot make a pipe: %m");
+	background_begin(&thread, own_netns_await, &ends[0]);
+	err = netns_enter(&visit, target_namespaces(target)->items[0].fd);
+	close(ends[1]);
+	found = background_end(&thread);
+	close(ends[0]);
+	return err ?: found == home ? 0 : fail(-EINVAL, "the thread is in %u", found);
+}
+
 static int command_run(const char *command, struct target **target)
 {
 	if (!strcmp(command, "open"))
@@ -125,6 +152,10 @@ static int command_run(const char *command, struct target **target)
 		return target_track(*target);
 	if (!strcmp(command, "trace"))
 		return target_trace_writes(*target);
+	if (!strcmp(command, "get-trace"))
+		return target_get_writes_trace(*target);
+	if (!strcmp(command, "visit"))
+		return command_visit(*target);
 	if (!strcmp(command, "announce"))
 		return target_announce(*target, true);
 	if (!strcmp(command, "sample"))
