@@ -6,15 +6,10 @@
  */
 #pragma once
 
+#include "conn/adoptions.h"
 #include "conn/sizes.h"
 #include "conn/tracker.h"
 #include "gate/inside.h"
-
-/* Wakes a resident agent when a listener is adopted. Nobody else reads it, and it may fill up. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
-} adoptions SEC(".maps");
 
 /* Marks a listener opened since the last sample, so that its connections inherit the mark. */
 static struct conn *listener_adopt(struct bpf_sock *sk)
@@ -25,7 +20,7 @@ static struct conn *listener_adopt(struct bpf_sock *sk)
 	if (!conn)
 		return NULL;
 	conn->target = target;
-	bpf_ringbuf_output(&adoptions, &conn->target, sizeof(conn->target), 0);
+	adoption_announce(conn);
 	return conn;
 }
 

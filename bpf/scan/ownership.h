@@ -2,7 +2,9 @@
 /* Decides which target a TCP socket belongs to, for the TCP iterator. */
 #pragma once
 
+#include "conn/adoptions.h"
 #include "scan/scan.h"
+#include "scan/tcp_state.h"
 
 /* What a connection inherits from its listener. */
 struct listener_key {
@@ -75,8 +77,12 @@ static void listener_disown(struct tcp_sock *tp, const struct listener_key *key)
 	__u64 birth_target = sock_birth_target(sk);
 	struct conn *conn = conn_find(tp);
 
-	if (!conn && birth_target && !target_is_left_out(birth_target))
+	if (!conn && birth_target && !target_is_left_out(birth_target)) {
 		conn = conn_create(tp);
+		/* It may have been opened since the file iterator ran. The next sample tells. */
+		if (conn)
+			adoption_announce(conn);
+	}
 	if (!conn)
 		return;
 	conn->target = 0;
@@ -91,6 +97,18 @@ static __noinline void listener_unmark_if_unfollowed(struct tcp_sock *tp, __u64 
 
 	if (config && config->is_unfollowed)
 		bpf_sk_storage_delete(&conns, tp);
+}
+
+/*
+ * A queued connection has the mark that its listener had when it came, and the listener may have
+ * changed hands since. Listeners in a reuseport group, or on different devices, can share a key.
+ */
+static __always_inline bool conn_goes_with_listener(struct tcp_sock *tp)
+{
+	struct sock *sk = (struct sock *)tp;
+
+	return !sk->sk_socket && !tcp_has_sent_fin(tp) && !sk->__sk_common.skc_bound_dev_if &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(&sk->__sk_common, skc_reuseport);
 }
 
 /* Returns the state of a socket that some target serves on, or NULL. */
@@ -108,6 +126,8 @@ static __noinline struct conn *conn_claim(struct tcp_sock *tp, const struct list
 			conn->ignored = held->ignored;
 		return conn;
 	}
+	if (conn && conn_goes_with_listener(tp))
+		conn->target = listener_target(*key) ?: conn->target;
 	/* The files of such a target were not scanned, so it may well hold the socket. */
 	if (conn && target_is_left_out(conn->target))
 		return NULL;

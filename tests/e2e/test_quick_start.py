@@ -1,13 +1,15 @@
 """A drain inside `serve` waits for no loading and for no other service, and does those no harm."""
+import os
 import re
 import signal
 import time
 
 from harness import bpf, services
-from harness.agent import drain, open_ended_drain, resume
+from harness.agent import drain, open_ended_drain, resume, status
 from harness.clients import PORT, Client, is_refused
 from harness.patience import until
 from harness.pods import Node
+from harness.puppet import Puppet
 from harness.watchers import Exporter, series
 
 NEIGHBOUR = ("127.0.0.1", PORT + 1)
@@ -49,6 +51,18 @@ def test_neighbour_is_still_followed_while_only_the_drained_service_is_sampled(b
     old.get()
     Client(NEIGHBOUR).get()
     Exporter.sees({series("requests_total", box.outside): answered + 2})
+
+
+def test_queued_request_goes_with_a_listener_that_has_changed_hands(box):
+    box.shell("echo; exec sleep 1d")
+    giver = Puppet(box, cgroup=box.outside).process
+    box.shell("echo; exec sleep 1d", box.outside)
+    Exporter(box, "--cgroup", box.target.path, "--cgroup", box.outside.path).text()
+    giver.send_signal(signal.SIGSTOP)
+    os.waitpid(giver.pid, os.WUNTRACED)
+    with Client().send("/").socket:
+        box.target.adopt(giver.pid)
+        assert status(box)["requests"] == 1
 
 
 def test_time_of_a_hook_runs_from_when_it_came_to_a_busy_agent(box):
