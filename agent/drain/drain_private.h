@@ -26,6 +26,7 @@
 
 struct sampling {
 	uint64_t since_ns; /* the next step needs a sample that began at or after this */
+	uint64_t traced_since_ns; /* no file write from before this was seen */
 	uint64_t last_job_ns;
 	const char *unseen_work; /* see drain_set_unseen_work() */
 	struct snapshot before_loss; /* the latest sample, or the last before requests vanished */

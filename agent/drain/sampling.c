@@ -51,6 +51,9 @@ int sampling_take(struct drain *drain)
 	job_remember(drain, is_out_of_time);
 	if (!sampling_found_work(drain))
 		seen->incomplete = sampling->unseen_work;
+	drain->report.account.was_brief =
+		is_out_of_time && !sampling_found_work(drain) &&
+		seen->taken_ns < time_after(sampling->traced_since_ns, drain->judge.settle_ns);
 	accounting_note_sample(drain);
 	if (!snapshot_lost_requests(&sampling->before_loss, seen) ||
 	    seen->taken_ns > sampling->before_loss.taken_ns + TEARDOWN_NS)

@@ -110,6 +110,7 @@ static int terms_start(struct drain *drain, const struct drain_terms *terms)
 	err = err ?: gate_fit(drain, terms);
 	preloaded_gate_replace();
 	err = err ?: target_trace_writes(drain->target);
+	drain->sampling.traced_since_ns = clock_now_ns();
 	/* The libraries are surveyed while the packet programs load. */
 	if (!err)
 		probing_begin(drain, terms->options);

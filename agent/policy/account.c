@@ -119,6 +119,8 @@ struct works account_list_uncut(const struct account *account)
 		works_add(&uncut, work);
 	vector_each(work, &account->vanished)
 		works_add(&uncut, work);
+	if (account->was_brief)
+		unverified_add(&uncut, "a job that there was no time to see");
 	if (account->is_partial)
 		unverified_add(&uncut, "what the earlier drain saw at its signal");
 	return uncut;

@@ -11,6 +11,7 @@ struct account {
 	struct losses losses; /* the first BLOCKERS_MAX lost requests */
 	uint32_t loss_counts[LOSS_KINDS];
 	bool service_went; /* all or part of the service exited before we sent a signal */
+	bool was_brief; /* the timeout came before jobs had been watched for the settle time */
 	bool is_partial; /* an earlier drain sent the signal, and its account has gone with it */
 };
 

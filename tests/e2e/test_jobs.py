@@ -77,8 +77,14 @@ def test_writes_between_samples_hold_by_name(box, step):
 def test_timeout_between_two_writes_of_a_job_is_not_drained(box):
     start_job(box, "print()", "while True:", "    with open('out.txt', 'a') as out: out.write('.')",
               f"    {PAUSE}(0.4)")
-    report = drain(box, "stop", "--timeout", "1500ms", settle="1s").exits(3).json
+    report = drain(box, "stop", "--timeout", "3s", settle="1s").exits(3).json
     assert "out.txt" in report["cut"][0]["who"]
+
+
+def test_timeout_that_leaves_no_time_to_see_a_job_is_not_certain(box):
+    start_job(box, "print()", f"{PAUSE}(60)", APPEND)
+    report = drain(box, "stop", "--timeout", "1ms", settle="1s").exits(0).json
+    assert not report["certain"] and "no time to see" in report["doubts"][0]["who"]
 
 
 def test_logging_is_not_work(box):
