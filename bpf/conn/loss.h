@@ -148,7 +148,8 @@ __noinline int loss_find(struct __sk_buff *skb, struct conn *conn, struct loss *
 	loss_judge(loss, conn, parser, tp, config);
 	if (!loss->count)
 		loss_count_held_back(loss, conn);
-	return loss->count != 0;
+	conn->has_lost = loss->count;
+	return conn->has_lost;
 }
 
 /* For a FIN or an RST from the service. */

@@ -38,6 +38,19 @@ static __always_inline bool payload_follow(struct __sk_buff *skb, struct bpf_soc
 	return conn ? inbound_follow(skb, conn, chunk) : outbound_follow(skb, chunk);
 }
 
+/* For a chunk that was dropped. A request may cross the service's FIN, but so may any goodbye. */
+__noinline int loss_note_dropped(struct __sk_buff *skb, struct conn *conn,
+				 const struct chunk *chunk)
+{
+	struct loss loss = { .count = 1, .kind = LOSS_HELD_BACK, .work_kind = WORK_REQUEST };
+
+	if (!conn || !conn->has_closed || conn->has_lost || !conn->held_back_request ||
+	    !looks_like_request(skb, chunk))
+		return 0;
+	conn->has_lost = true;
+	return loss_record(skb, conn, &loss);
+}
+
 static __always_inline bool packet_passes(struct __sk_buff *skb)
 {
 	struct chunk chunk = { .is_incoming = skb->ingress_ifindex };
@@ -52,8 +65,10 @@ static __always_inline bool packet_passes(struct __sk_buff *skb)
 	has_payload = chunk_locate(skb, &chunk);
 	if (has_tls_probes && (has_payload || chunk.closes))
 		tls_follow(skb, conn_find(sk), &chunk);
-	if (has_payload && !payload_follow(skb, sk, &chunk))
+	if (has_payload && !payload_follow(skb, sk, &chunk)) {
+		loss_note_dropped(skb, conn_find(sk), &chunk);
 		return false;
+	}
 	if (chunk.closes)
 		outbound_forget(skb, sk);
 	if (chunk.closes && !chunk.is_incoming)

@@ -34,6 +34,7 @@ struct conn {
 	bool is_held_back; /* the seal has dropped the client's next bytes */
 	bool held_back_request; /* the dropped bytes were more than an ack, a ping or a goodbye */
 	bool has_closed; /* the service has sent its FIN or RST */
+	bool has_lost; /* a drain has counted a loss at or after that */
 	bool lingers; /* the last sample found the client still there after being told to close */
 	__u8 unattended_samples; /* consecutive samples at which nothing waited for input on it */
 	bool request_was_seen; /* the parser saw the request begin, so no unseen body can follow */
@@ -44,7 +45,7 @@ struct conn {
 	__u8 recall; /* RECALL_IDLE or RECALL_TRANSACTION if that is proven */
 	__u8 recalled_protocol;
 	bool shares_transaction; /* it, or another that its thread serves, is in a transaction */
-	__u8 unused[3];
+	__u8 unused[2];
 	__u32 recalled_segs_in; /* tcp_sock.data_segs_in, as of `recall` */
 };
 

@@ -1,6 +1,8 @@
 """What is counted as lost, cut or in doubt, and what is not, a byte at a time."""
 import socket
 
+import pytest
+
 from harness import bpf, services, wire
 from harness.agent import drain
 from harness.clients import PORT, Session, who
@@ -37,6 +39,18 @@ def test_held_back_request_is_lost_once_however_often_the_fin_is_sent(box):
         line.service.shutdown(socket.SHUT_WR)
         until(lambda: wire.retransmissions(line.service), "the FIN to be sent again")
     assert report_of(box, wait, 0)["lost"] == 1
+
+
+@pytest.mark.parametrize("late, lost", [(GET, 1), (b"\1a long farewell " * 9, 0)], ids=["request", "farewell"])
+def test_request_that_is_held_back_as_it_crosses_the_fin_is_lost_once(box, late, lost):
+    puppet = Puppet(box)
+    wait = held_wait(box, "--protocol", "request-reply")
+    line = puppet.connect().asks(GET).says(OK)
+    line.service.shutdown(socket.SHUT_WR)
+    line.client.sendall(late)
+    until(lambda: wire.retransmissions(line.client), "it to be held back")
+    report = report_of(box, wait, 0)
+    assert (report["lost"], report["certain"]) == (lost, not lost)
 
 
 def test_last_word_that_a_running_service_answers_by_the_close_is_only_a_doubt(box):
