@@ -190,8 +190,7 @@ void audit_watch(struct audit *audit, struct target *target, const struct pod_na
 			  service_add(audit, target, *pod->uid.text);
 	if (!service)
 		return;
-	/* A restart has filled the same cgroup again, and the monitor holds its target once more.
-	 */
+	/* A restart has filled the cgroup again, and the monitor holds its target once more. */
 	if (service->is_released)
 		target_close(&target);
 	service->is_released = false;

@@ -29,6 +29,18 @@ static void marks_add(struct exit_history *history, const struct loss_mark *mark
 		vector_append(&history->marks, *mark);
 }
 
+/* The counts before the first loss of the second that leads up to `end`. */
+static struct loss_mark marks_find_collapse(const struct exit_history *history,
+					    const struct loss_mark *end)
+{
+	struct loss_mark first = *end;
+
+	vector_each(mark, &history->marks)
+		if (mark->at_ns + COLLAPSE_NS >= end->at_ns && mark->at_ns < first.at_ns)
+			first = *mark;
+	return first;
+}
+
 static void timed_losses_remove(struct timed_losses *list, size_t index)
 {
 	memmove(list->items + index, list->items + index + 1,
@@ -40,7 +52,7 @@ static void timed_losses_add(struct timed_losses *list, const struct audit_event
 {
 	if (list->count == BLOCKERS_MAX)
 		timed_losses_remove(list, 0);
-	vector_append(list, ((struct timed_loss){ event->before.at_ns, event->loss }));
+	vector_append(list, ((struct timed_loss){ event->before.at_ns, event->pid, event->loss }));
 }
 
 static void timed_losses_retract(struct timed_losses *list, const struct found_work *ports)
@@ -55,12 +67,25 @@ static void timed_losses_retract(struct timed_losses *list, const struct found_w
 	}
 }
 
-/* A master may die at once, and leave its workers to finish. */
+/* A wrapper holds no connection, so what its children lose as it ends is counted as its own. */
+static void death_note_loss(struct death *death, uint32_t pid, uint64_t at_ns)
+{
+	death->has_cut |= (pid == death->pid || death->found.leaves_children) &&
+			  at_ns >= death->began.at_ns && at_ns <= death->at_ns + COLLAPSE_NS;
+}
+
+/* A process that ends by itself and cuts nothing may be a probe, and begins no exit. */
+static bool death_is_telling(const struct death *death)
+{
+	return death->found.signal || death->has_cut;
+}
+
+/* A master may die at once and leave its workers to finish, and a helper may outlive a server. */
 static bool death_may_lead_to(const struct death *death, uint64_t end_ns)
 {
 	const struct found_death *found = &death->found;
 
-	if (found->is_topmost && found->leaves_children &&
+	if (found->is_topmost && (death->has_cut || (found->signal && found->leaves_children)) &&
 	    end_ns <= found->signalled.at_ns + signal_patience_ns(found->signal))
 		return true;
 	return end_ns <= death->at_ns + COLLAPSE_NS;
@@ -73,13 +98,40 @@ static void deaths_expire(struct exit_history *history, uint64_t now_ns)
 			vector_remove(&history->deaths, &history->deaths.items[i]);
 }
 
+/* Two threads may each report the end of their process, and only one knows of its signal. */
+static bool deaths_keep_better(struct exit_history *history, const struct death *death)
+{
+	vector_each(known, &history->deaths) {
+		if (known->pid != death->pid || known->at_ns + COLLAPSE_NS < death->at_ns)
+			continue;
+		if (death->found.signalled.at_ns < known->found.signalled.at_ns)
+			*known = *death;
+		return true;
+	}
+	return false;
+}
+
 static void deaths_add(struct exit_history *history, const struct audit_event *event)
 {
-	deaths_expire(history, event->before.at_ns);
-	/* Many workers must leave room for their master. */
-	if (history->deaths.count < (event->death.is_topmost ? DEATHS_MAX : DEATHS_MAX / 2))
-		vector_append(&history->deaths,
-			      ((struct death){ event->before.at_ns, event->death }));
+	struct death death = { .at_ns = event->before.at_ns,
+			       .pid = event->pid,
+			       .began = event->death.signalled,
+			       .found = event->death };
+
+	if (death.found.is_topmost && death.found.is_own_doing)
+		death.began = marks_find_collapse(history, &death.began);
+	vector_each(loss, &history->losses)
+		death_note_loss(&death, loss->pid, loss->at_ns);
+	vector_each(doubt, &history->doubts)
+		death_note_loss(&death, doubt->pid, doubt->at_ns);
+	deaths_expire(history, death.at_ns);
+	if (deaths_keep_better(history, &death))
+		return;
+	/* Many workers and probes must leave room for their master. */
+	if (history->deaths.count < DEATHS_MAX / 2 ||
+	    (history->deaths.count < DEATHS_MAX && death.found.is_topmost &&
+	     death_is_telling(&death)))
+		vector_append(&history->deaths, death);
 }
 
 void exit_history_add(struct exit_history *history, const struct audit_event *event)
@@ -91,28 +143,18 @@ void exit_history_add(struct exit_history *history, const struct audit_event *ev
 		timed_losses_retract(&history->doubts, &event->loss.work);
 	} else {
 		marks_add(history, &event->before);
+		vector_each(death, &history->deaths)
+			death_note_loss(death, event->pid, event->before.at_ns);
 		timed_losses_add(event->loss.kind == LOSS_DOUBTED ? &history->doubts :
 								    &history->losses,
 				 event);
 	}
 }
 
-static void start_extend(struct exit_start *start, const struct found_death *death)
+static void start_extend(struct exit_start *start, const struct death *death)
 {
-	if (death->signalled.at_ns < start->mark.at_ns)
-		*start = (struct exit_start){ death->signalled, (int)death->signal };
-}
-
-static struct exit_start start_without_signal(const struct exit_history *history,
-					      const struct loss_mark *emptied)
-{
-	uint64_t from_ns = emptied->at_ns - MIN(emptied->at_ns, COLLAPSE_NS);
-	struct exit_start start = { *emptied, 0 };
-
-	vector_each(mark, &history->marks)
-		if (mark->at_ns >= from_ns && mark->at_ns < start.mark.at_ns)
-			start.mark = *mark;
-	return start;
+	if (death_is_telling(death) && death->began.at_ns < start->mark.at_ns)
+		*start = (struct exit_start){ death->began, (int)death->found.signal };
 }
 
 /* A worker that had died before its master was signalled is no part of the exit. */
@@ -132,13 +174,17 @@ struct exit_start exit_history_take_start(struct exit_history *history,
 	deaths_expire(history, emptied->at_ns);
 	vector_each(death, &history->deaths)
 		if (death->found.is_topmost)
-			start_extend(&start, &death->found);
+			start_extend(&start, death);
 	topmost = start;
-	if (!start.signal)
-		start = start_without_signal(history, emptied);
+	if (!start.signal) {
+		struct loss_mark collapse = marks_find_collapse(history, emptied);
+
+		if (collapse.at_ns < start.mark.at_ns)
+			start.mark = collapse;
+	}
 	vector_each(death, &history->deaths)
 		if (!topmost.signal || death_belongs_to(death, &topmost))
-			start_extend(&start, &death->found);
+			start_extend(&start, death);
 	vector_free(&history->deaths);
 	return start;
 }

@@ -8,6 +8,7 @@
 
 struct timed_loss {
 	uint64_t at_ns;
+	uint32_t pid;
 	struct found_loss loss;
 };
 
@@ -15,6 +16,9 @@ struct timed_losses VECTOR(struct timed_loss);
 
 struct death {
 	uint64_t at_ns;
+	uint32_t pid;
+	bool has_cut; /* something was lost as it ended */
+	struct loss_mark began; /* its signal or, if it ended by itself, its last second */
 	struct found_death found;
 };
 

@@ -60,11 +60,11 @@ static __always_inline bool process_describe(struct signalled_process *process,
 }
 
 /* An exit begins at its first signal. A SIGKILL only ever ends what an earlier one has begun. */
-static bool signal_replaces(const struct found_death *new, const struct found_death *old)
+static bool signal_replaces(const struct found_death *next, const struct found_death *old)
 {
-	return new->signalled.at_ns - old->signalled.at_ns > signal_patience_ns(old->signal) ||
-	       (signal_may_be_chore(old->signal) &&
-		new->signal != SIGKILL &&new->signal != old->signal);
+	return next->signalled.at_ns - old->signalled.at_ns > signal_patience_ns(old->signal) ||
+	       (signal_may_be_chore(old->signal) && next->signal != SIGKILL &&
+		next->signal != old->signal);
 }
 
 SEC("raw_tp/signal_generate")
@@ -72,17 +72,19 @@ int note_signal(struct bpf_raw_tracepoint_args *ctx)
 {
 	struct task_struct *task = (void *)ctx->args[2];
 	struct signalled_process process = {}, *known;
-	__u32 signal = ctx->args[0], pid;
+	int sender = bpf_get_current_task_btf()->tgid, pid;
+	__u32 signal = ctx->args[0];
 	struct audited_part *part;
 	__u64 until_ns;
 
 	if (!signal_may_stop(signal) || !process_describe(&process, task, signal))
 		return 0;
 	/* A master that stops one of its own workers may only be recycling it. */
-	if (!process.death.is_topmost && BPF_CORE_READ(task, group_leader, real_parent, tgid) ==
-						 bpf_get_current_pid_tgid() >> 32)
+	if (!process.death.is_topmost &&
+	    BPF_CORE_READ(task, group_leader, real_parent, tgid) == sender)
 		return 0;
 	pid = BPF_CORE_READ(task, tgid);
+	process.death.is_own_doing = sender == pid;
 	known = bpf_map_lookup_elem(&signalled, &pid);
 	part = part_get(process.id.part);
 	if (!part || !BPF_CORE_READ(task, signal, live.counter) ||
@@ -123,6 +125,17 @@ static __always_inline bool process_take(struct signalled_process *process,
 		       signal_patience_ns(process->death.signal);
 }
 
+/* For a process that had no stop signal. False if its end is of no account, as a worker's is. */
+static __always_inline bool process_describe_unasked(struct signalled_process *process,
+						     struct task_struct *task)
+{
+	__u32 fatal_signal = BPF_CORE_READ(task, exit_code) & EXIT_SIGNAL_MASK;
+
+	process->death.is_own_doing = true;
+	return process_describe(process, task, fatal_signal) &&
+	       (fatal_signal || process->death.is_topmost);
+}
+
 /* This runs before the kernel closes the sockets of the process. */
 SEC("raw_tp/sched_process_exit")
 int note_death(struct bpf_raw_tracepoint_args *ctx)
@@ -130,21 +143,17 @@ int note_death(struct bpf_raw_tracepoint_args *ctx)
 	struct task_struct *task = (void *)ctx->args[0], *leader;
 	struct signalled_process process = {};
 	struct audit_event *event;
-	__u32 fatal_signal;
 
 	if (BPF_CORE_READ(task, signal, live.counter))
 		return 0;
-	fatal_signal = BPF_CORE_READ(task, exit_code) & EXIT_SIGNAL_MASK;
-	if (!process_take(&process, task) &&
-	    !(fatal_signal && process_describe(&process, task, fatal_signal)))
+	if (!process_take(&process, task) && !process_describe_unasked(&process, task))
 		return 0;
 	event = event_begin(AUDIT_DEATH, process.death.is_topmost ? ROOM_FOR_DEATH : ROOM_FOR_LOSS,
 			    &process.id, part_find(process.id.part));
 	if (!event)
 		return 0;
 	event->death = process.death;
-	/* A thread that ends hands its children to one that still runs, so the last has them all.
-	 */
+	/* A thread that ends hands its children to another, so the last has them all. */
 	event->death.leaves_children = BPF_CORE_READ(task, children.next) != &task->children;
 	leader = BPF_CORE_READ(task, group_leader);
 	event->death.leaves_children |= BPF_CORE_READ(leader, children.next) != &leader->children;

@@ -114,6 +114,7 @@ static __always_inline struct audit_event *event_begin(enum audit_event_type typ
 	if (!event)
 		return NULL;
 	*event = (struct audit_event){ .target = id->target, .part = id->part, .type = type };
+	event->pid = bpf_get_current_task_btf()->tgid;
 	mark_take(&event->before, part);
 	return event;
 }

@@ -21,8 +21,7 @@ static inline __u64 signal_patience_ns(__u32 signal)
 {
 	const __u64 minute_ns = 60000000000ULL;
 
-	/* The other signals stop some servers, and make others reopen a log or dump their threads.
-	 */
+	/* The other signals stop some servers, and only make others reopen a log. */
 	return (signal == SIGTERM || signal == SIGINT ? 60 : 5) * minute_ns;
 }
 
@@ -42,13 +41,14 @@ struct audited_part {
 	__u32 unused;
 };
 
-/* A process that has ended after a signal. */
+/* A process that has ended after a signal, or a topmost one that has ended in any way. */
 struct found_death {
 	struct loss_mark signalled;
-	__u32 signal;
+	__u32 signal; /* 0 if it had none; the mark is then that of its death */
 	bool is_topmost; /* its parent is outside the part */
 	bool leaves_children;
-	__u8 unused[2];
+	bool is_own_doing; /* no other process was seen to send the signal */
+	__u8 unused;
 };
 
 enum audit_event_type {
@@ -62,7 +62,8 @@ enum audit_event_type {
 struct audit_event {
 	__u64 target;
 	__u64 part;
-	__u64 type; /* enum audit_event_type */
+	__u32 type; /* enum audit_event_type */
+	__u32 pid; /* the process that closed the connection, or died */
 	struct loss_mark before; /* the counts do not include this event */
 	union {
 		struct found_loss loss;

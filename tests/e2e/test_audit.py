@@ -334,3 +334,25 @@ def test_container_that_is_stopped_after_its_hook_has_a_line_while_the_pod_stays
 @pytest.mark.host_only
 def test_audit_is_refused_with_no_follow(box):
     assert "packet path" in Agent(box, "serve", "--audit", "--no-follow", "--under", box.tree.path).exits(2).stderr
+
+
+@pytest.mark.parametrize("ending, name", [
+    ("os._exit(1)", None), ("client.close(); os._exit(1)", None), ("client.close(); os.abort()", "SIGABRT"),
+    ("client.close(); os.kill(os.getpid(), signal.SIGTERM)", "SIGTERM")])
+def test_main_process_that_ends_by_itself_begins_the_exit_though_its_helper_is_killed_later(box, ending, name):
+    server = services.start_python(box, f"""if True:
+        import os, resource, signal, socket
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if not os.fork():
+            signal.pause()
+        listener = socket.create_server({LOCAL})
+        print()
+        client = listener.accept()[0]
+        client.recv(999)
+        {ending}""")
+    audit = Audit(box)
+    assert Client().send("/fatal").body() is None
+    server.wait()
+    (box.target.path / "cgroup.kill").write_text("1")
+    line = audit.exit()
+    assert (line["signal"], [cut["path"] for cut in line["cut"]]) == (name, ["/fatal"])
