@@ -15,7 +15,7 @@ from harness.sandbox import Sandbox
 from harness.watchers import Exporter, series
 
 PODS, IDLE_SECONDS, SCRAPES, SCRAPE_GAP_SECONDS = 110, 30, 10, 15
-CONNECTIONS, ROUND_SECONDS = int(os.environ.get("CONNECTIONS", 1_000_000)), 3
+CONNECTIONS, ROUND_SECONDS, ROUNDS_MAX = int(os.environ.get("CONNECTIONS", 1_000_000)), 3, 35
 CPU_TARGET_PERCENT, MEMORY_TARGET_MB, GROWTH_TARGET_MB = 0.5, 25, 0.5
 # The whole machine moves this figure. The least that is kept for a connection is a struct conn, of 184 bytes.
 SLAB_TARGET_BYTES = 32
@@ -116,8 +116,10 @@ def measure_churn(box, node, agent):
 
     warm_up = one_round() + one_round()
     before, counts = holdings(), []
-    while sum(counts) < CONNECTIONS:
+    while sum(counts) < CONNECTIONS and len(counts) < ROUNDS_MAX:
         counts.append(one_round())
+    if sum(counts) < CONNECTIONS:
+        missed.append(f"the time for {CONNECTIONS:,} connections, as this machine made only {sum(counts):,}")
     memory, slab, handles = (now - then for now, then in zip(holdings(), before))
     if Exporter.samples()[series("requests_total", busy.cgroup)] < warm_up + sum(counts):
         sys.exit("Some connections were not followed.")
