@@ -119,12 +119,13 @@ static __always_inline void service_sends(struct __sk_buff *skb, const struct co
 		activity = pulse_take(skb, &context->conn->pulse, context->config, chunk, activity);
 	conn_note_activity(conn, activity, parser, chunk);
 	if (activity == ACTIVITY_NONE || (activity == ACTIVITY_STREAM && !replies) ||
-	    !treatment_has_requests(context->treatment))
+	    context->treatment == TREAT_STREAM)
 		return;
 
+	/* A later drain may not ignore this connection. */
 	conn->work_bytes = chunk_written(chunk, chunk->seq + chunk->bytes);
 	/* The end of a stream is no arrival, and must not stretch the settle time. */
-	if (was_streaming && !replies)
+	if ((was_streaming && !replies) || context->treatment == TREAT_IGNORE)
 		return;
 	counters = target_mark_active(conn->target, chunk->now_ns);
 	if (activity == ACTIVITY_UNKNOWN && chunk->client_spoke_last)

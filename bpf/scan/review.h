@@ -46,11 +46,14 @@ __noinline int conn_review(struct conn *conn, struct parser *parser)
 		pulse_forget(&conn->pulse);
 	}
 
-	switch (requests_review(parser, target_rules(conn->target))) {
+	switch (requests_review(parser, target_rules(conn->target), tcp.unacked_bytes)) {
 	case REVIEW_STREAM_IS_WORK:
 		conn->streamed_ns = conn->spoke_ns;
 		conn->pulse.is_awaited =
 			tcp.received_bytes > conn->answered_bytes && !last_word_is_pong_sized(conn);
+		break;
+	case REVIEW_RESPONSE_IS_WORK:
+		conn->work_bytes = tcp.acked_bytes + tcp.unacked_bytes;
 		break;
 	case REVIEW_RESPONSE_IS_IGNORED:
 		conn->work_bytes = 0;

@@ -39,6 +39,7 @@ enum stream_verdict {
 struct {
 	__u64 acked_bytes;
 	__u64 received_bytes;
+	__u32 unacked_bytes;
 	__u32 unsent_bytes;
 	__u32 last_heard_bytes;
 	__u32 heard;
@@ -225,6 +226,7 @@ static __always_inline void stream_look_at(struct conn *conn, struct tcp_sock *t
 		conn->pulse.follows_event = true;
 	tcp.acked_bytes = tp->bytes_acked;
 	tcp.received_bytes = tp->bytes_received;
+	tcp.unacked_bytes = tp->snd_nxt - tp->snd_una;
 	tcp.unsent_bytes = tp->write_seq - tp->snd_nxt;
 	tcp.last_heard_bytes = tcp_last_heard_bytes(tp);
 	tcp.heard = tcp_heard(tp);

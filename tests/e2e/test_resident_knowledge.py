@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from conformance.programs import stores
-from harness import bpf, postgres_wire, services
+from harness import bpf, postgres_wire, services, wire
 from harness.agent import Agent, drain, open_ended_drain, status
 from harness.brokers import Redis
 from harness.clients import LOCAL, PORT, answers
@@ -89,6 +89,16 @@ def test_request_that_only_serve_ignores_is_waited_for_and_its_loss_is_counted(b
     Exporter.sees({series("inflight_requests", box.target): 0})
     report = drain(box, "stop", "--timeout", "500ms").exits(3).json
     assert (report["timed_out"], report["lost"]) == (True, 1)
+
+
+@pytest.mark.parametrize("ignoring", [("--ignore-path", "/a"), ("--ignore-port", str(PORT))], ids=lambda pair: pair[0])
+def test_response_that_only_serve_ignores_is_in_flight_until_it_is_delivered(box, ignoring):
+    puppet = Puppet(box)
+    serve(box, *ignoring)
+    line = puppet.connect().asks(get("/a"))
+    with wire.losing(line.client, 1):
+        line.service.sendall(OK)
+        assert [status(box, *options)["inflight"] for options in (ignoring, (), ignoring)] == [0, 1, 0]
 
 
 def test_agent_stays_ignored_only_by_the_same_rules_and_serve_gets_its_own_back(box):

@@ -21,7 +21,7 @@ static enum review rule(struct conversation *c, enum option_id id, const char *t
 	if (text)
 		assert_int_equal(options_set(&options, id, text), 0);
 	assert_int_equal(rules_build(&c->rules, &options), 0);
-	return requests_review(&c->parser, &c->rules);
+	return requests_review(&c->parser, &c->rules, false);
 }
 
 #define IGNORE_PATH(c, path) rule(c, OPTION_IGNORE_PATH, path)

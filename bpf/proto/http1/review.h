@@ -14,7 +14,8 @@
 enum review {
 	REVIEW_UNCHANGED,
 	REVIEW_STREAM_IS_WORK, /* a stream that was ignored no longer is */
-	REVIEW_RESPONSE_IS_IGNORED, /* the response under way was work, and no longer is */
+	REVIEW_RESPONSE_IS_WORK, /* the same for the latest response */
+	REVIEW_RESPONSE_IS_IGNORED, /* the latest response was work, and no longer is */
 	REVIEW_CONNECTION_IS_IGNORED, /* it was upgraded by a request that is ignored */
 };
 
@@ -107,15 +108,19 @@ static __always_inline enum review response_review(struct parser *parser,
 	parser->server.is_work = is_work;
 	if (!is_work)
 		return REVIEW_RESPONSE_IS_IGNORED;
-	return http->response.is_event_stream ? REVIEW_STREAM_IS_WORK : REVIEW_UNCHANGED;
+	if (http->response.is_event_stream &&
+	    message_is_under_way(&http->response, &parser->server))
+		return REVIEW_STREAM_IS_WORK;
+	return REVIEW_RESPONSE_IS_WORK;
 }
 
 static __always_inline enum review exchanges_review(struct parser *parser,
-						    const struct rules *rules)
+						    const struct rules *rules, bool is_delivering)
 {
 	struct http1 *http = (struct http1 *)parser->state;
 	bool is_asking = message_is_under_way(&http->request, &parser->client);
-	bool is_replying = message_is_under_way(&http->response, &parser->server);
+	bool is_replying = message_is_under_way(&http->response, &parser->server) ||
+			   (is_delivering && http->answered);
 	struct request_review review = { .http = http,
 					 .rules = rules,
 					 .latest = request_latest(http) };
@@ -152,14 +157,14 @@ static __always_inline enum review upgrade_review(struct parser *parser, const s
 	return REVIEW_STREAM_IS_WORK;
 }
 
-/* Returns an enum review. */
-STANDALONE int requests_review(struct parser *parser, const struct rules *rules)
+/* Returns an enum review. `is_delivering`: the client has yet to acknowledge some bytes. */
+STANDALONE int requests_review(struct parser *parser, const struct rules *rules, bool is_delivering)
 {
 	if (!parser || !rules)
 		return REVIEW_UNCHANGED;
 	if (parser->protocol == PROTOCOL_STREAM || parser->protocol == PROTOCOL_WEBSOCKET)
 		return upgrade_review(parser, rules);
 	if (parser->protocol == PROTOCOL_HTTP1)
-		return exchanges_review(parser, rules);
+		return exchanges_review(parser, rules, is_delivering);
 	return REVIEW_UNCHANGED;
 }
