@@ -90,7 +90,7 @@ QUERIES := $(BUILD)/bpf/conn/query.o $(BUILD)/bpf/conn/rules.bpf.o $(PROTOCOLS:%
 
 $(BUILD)/bpf/scan.bpf.o: $(patsubst %,$(BUILD)/bpf/scan/%.bpf.o,tasks files tcp recall writes seek) $(QUERIES)
 $(BUILD)/bpf/tracker.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/packet.bpf gate/announce.bpf conn/tracker conn/prefix) \
-	$(BUILD)/bpf/conn/pulse.o $(BUILD)/bpf/source/shortcut.bpf.o $(QUERIES)
+	$(patsubst %,$(BUILD)/bpf/%.o,conn/pulse source/shortcut.bpf source/early.bpf) $(QUERIES)
 $(BUILD)/bpf/tls.bpf.o: $(patsubst %,$(BUILD)/bpf/%.o,source/tls/probe.bpf source/tls/sockets.bpf) \
 	$(PLAINTEXT_TRACKER) $(QUERIES)
 $(BUILD)/bpf/gate_tcp.bpf.o: $(BUILD)/bpf/gate/tcp.bpf.o

@@ -10,21 +10,31 @@
 void shortcut_leave_out(struct tracker_bpf *tracker)
 {
 	bpf_program__set_autoload(tracker->progs.shortcut, false);
-	bpf_map__set_autocreate(tracker->maps.packet_program, false);
+	bpf_program__set_autoload(tracker->progs.early, false);
+	bpf_map__set_autocreate(tracker->maps.packet_programs, false);
+	bpf_map__set_autocreate(tracker->maps.early_requests, false);
 	bpf_map__set_autocreate(tracker->maps.shortcut_slots, false);
 	bpf_map__set_autocreate(tracker->maps.scratches, false);
+}
+
+static int packet_program_set(const struct tracker_bpf *tracker, __u32 index,
+			      const struct bpf_program *program)
+{
+	int fd = bpf_program__fd(program);
+
+	return bpf_map_update_elem(bpf_map__fd(tracker->maps.packet_programs), &index, &fd,
+				   BPF_ANY);
 }
 
 int shortcut_start(struct observer *observer)
 {
 	const struct tracker_bpf *tracker = observer->tracker;
-	int follow_fd = bpf_program__fd(tracker->progs.follow);
 	void *slots;
 
 	if (!bpf_program__autoload(tracker->progs.shortcut))
 		return 0;
-	if (bpf_map_update_elem(bpf_map__fd(tracker->maps.packet_program), &(__u32){ 0 },
-				&follow_fd, BPF_ANY))
+	if (packet_program_set(tracker, PACKET_PROGRAM_FOLLOW, tracker->progs.follow) ||
+	    packet_program_set(tracker, PACKET_PROGRAM_EARLY, tracker->progs.early))
 		return -errno;
 	slots = mmap(NULL, SLOTS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
 		     bpf_map__fd(tracker->maps.shortcut_slots), 0);

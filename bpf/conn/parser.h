@@ -86,6 +86,8 @@ struct parser {
 	bool needs_no_past; /* it is known to be no session, so only a drain has use for its bytes
 			     */
 
+	__u32 is_borrowed; /* a listener's parser is reading a packet for source/early.bpf.c */
+
 	struct flow client;
 	struct flow server;
 	__u64 joined_bytes; /* how many bytes had been received when the protocol started */

@@ -48,7 +48,7 @@ static __always_inline void conn_note_reply(struct conn *conn)
 	conn->replied = true;
 }
 
-static __noinline void target_note_http_port(__u64 target, __u16 port)
+static inline __noinline void target_note_http_port(__u64 target, __u16 port)
 {
 	struct target_counters *counters = target_counters(target);
 

@@ -11,6 +11,7 @@
 #include "proto/http1/shortcut.h"
 
 #include "conn/turns.h"
+#include "source/handover.h"
 #include "source/packet.h"
 
 #define CACHE_LINE_BYTES 64
@@ -21,13 +22,6 @@ extern bool has_audit;
 
 /* The agent sets this. It spares an outbound packet the search for its target. */
 bool some_target_is_drained;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u32);
-} packet_program SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -254,18 +248,26 @@ static __always_inline bool conn_is_only_watched(struct bpf_sock *sk)
 	return conn && slot_find(conn->target);
 }
 
-/* False if `follow` must see the packet. */
+/* False if `follow` must see the packet. It does not return if `early` must. */
 static __always_inline bool packet_is_done(struct __sk_buff *skb)
 {
 	struct chunk chunk = { .is_incoming = skb->ingress_ifindex };
-	const struct tcphdr *tcp = segment_plain_header(skb, &chunk.offset);
 	struct bpf_sock *sk = skb->sk;
+	const struct tcphdr *tcp;
 
-	if (!sk || !tcp)
+	if (!sk)
 		return false;
-	if (sk->state == BPF_TCP_LISTEN)
-		return !chunk.is_incoming || conn_is_only_watched(sk);
+	if (sock_may_adopt_request(sk))
+		bpf_tail_call(skb, &packet_programs, PACKET_PROGRAM_EARLY);
+	tcp = segment_plain_header(skb, &chunk.offset);
+	if (!tcp)
+		return false;
 	chunk_read_header(&chunk, tcp);
+	if (sk->state == BPF_TCP_LISTEN) {
+		if (chunk.is_incoming && skb->len > chunk.offset)
+			bpf_tail_call(skb, &packet_programs, PACKET_PROGRAM_EARLY);
+		return !chunk.is_incoming || conn_is_only_watched(sk);
+	}
 	if (skb->len <= chunk.offset)
 		return !chunk.closes ||
 		       ((chunk.is_incoming || !has_audit) && conn_is_only_watched(sk));
@@ -277,6 +279,6 @@ SEC("cgroup_skb/ingress")
 int shortcut(struct __sk_buff *skb)
 {
 	if (!packet_is_done(skb))
-		bpf_tail_call(skb, &packet_program, 0);
+		bpf_tail_call(skb, &packet_programs, PACKET_PROGRAM_FOLLOW);
 	return PACKET_PASS;
 }

@@ -14,6 +14,9 @@
 /* A target that finds this many slots taken does without the shortcut. */
 #define SHORTCUT_PROBES 4
 
+/* The programs that the shortcut hands packets to. */
+enum packet_program { PACKET_PROGRAM_FOLLOW, PACKET_PROGRAM_EARLY, PACKET_PROGRAMS };
+
 struct shortcut_rules {
 	bool reads_requests; /* there is no --ignore-path or --ignore-agent to match */
 	bool knows_checkers; /* false under --no-default-ignores */

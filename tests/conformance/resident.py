@@ -17,7 +17,6 @@ HELD_BACK = "held back"
 # Each of these falls short of `certain`, and is reported as an expected failure. Any other doubt fails its case.
 KNOWN_DOUBTS = [
     ("*/load", [HELD_BACK], "The client's next request is held back, since its protocol cannot tell it to leave."),
-    ("apache/idle", ["unverified"], "TCP_DEFER_ACCEPT hides the head of a first request, so its body may go on."),
     ("sidekiq/*", ["consumer", "upstream"], "A waiting fetch, or another connection to Redis, may bring a job."),
     ("celery/*", ["consumer", "sleep"], "An event loop fetches while its children work, which hides its jobs."),
     ("django-q/*", ["consumer", "sleep"], "One process fetches for others, and their supervisor sleeps."),

@@ -87,7 +87,10 @@ class Puppet:
     def connect(self, first_bytes=b"", **how):
         client = self.box.enter_context(connect(self.address, **how))
         client.sendall(first_bytes)
-        return Line(client, self._take_socket(self.channel))
+        return Line(client, self.accepted())
+
+    def accepted(self):
+        return self._take_socket(self.channel)
 
     def connect_from_inside(self, stays=False):
         """The client's socket is made in the target, by a process that then exits, unless it stays."""
