@@ -21,10 +21,15 @@ struct budget {
  * The first budget that fits a program's name applies.
  */
 static const struct budget budgets[] = {
-	{ "follow", { 448, 6, 224 }, 50000 },  { "early", { 448, 6, 224 }, 30000 },
-	{ "probe", { 448, 6, 224 }, 45000 },   { "parse_", { 448, 6, 0 }, 40000 },
-	{ "scan_", { 448, 6, 0 }, 100000 },    { "audit_close", { 448, 6, 0 }, 40000 },
-	{ "shortcut", { 384, 3, 0 }, 110000 }, { "", { 384, 5, 0 }, 20000 },
+	{ "follow", { 448, 6, 224 }, 50000 },
+	{ "probe", { 448, 6, 224 }, 45000 },
+	{ "parse_", { 448, 6, 0 }, 40000 },
+	{ "scan_", { 448, 6, 0 }, 100000 },
+	{ "audit_close", { 448, 6, 0 }, 40000 },
+	/* Only a watcher loads these two. */
+	{ "shortcut", { 384, 3, 0 }, 110000 },
+	{ "early", { 448, 6, 224 }, 30000 },
+	{ "", { 384, 5, 0 }, 20000 },
 };
 
 static const struct budget *budget_find(const char *name)
