@@ -7,7 +7,7 @@ import pytest
 from conformance.programs import stores
 from harness import bpf, postgres_wire, services, wire
 from harness.agent import Agent, drain, open_ended_drain, status
-from harness.brokers import Redis
+from harness.brokers import Redis, journal
 from harness.clients import LOCAL, PORT, answers
 from harness.patience import until
 from harness.puppet import GET, OK, OK_AND_CLOSE, Line, Puppet, receive, response
@@ -198,7 +198,7 @@ def test_fetch_that_serve_saw_begin_and_that_would_never_return_is_ended_before_
     queue.start_workers(longest_ms=20, variant="graceful")
     Exporter.sees({series("connections", box.target): 0})
     queue.post(1)
-    queue.await_jobs(1)
+    until(lambda: journal(box, "end"), "the job")
     queue.await_waiting(1)
     report = drain(box, "stop", "--kill-after", "3s").exits(0).json
     assert report["ended_fetches"] and not report["killed"]
