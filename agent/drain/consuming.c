@@ -15,6 +15,12 @@ int consuming_prepare(struct drain *drain, const struct rules *rules,
 	return consumer_gate_new(prepared, drain->target, rules);
 }
 
+void consuming_release(struct consuming *consuming)
+{
+	consumer_gate_free(&consuming->gate);
+	vector_free(&consuming->last_fetches);
+}
+
 void consuming_commit(struct drain *drain, struct consumer_gate **prepared)
 {
 	struct consuming *consuming = &drain->consuming;
@@ -22,7 +28,7 @@ void consuming_commit(struct drain *drain, struct consumer_gate **prepared)
 	consuming->only_fetching_since_ns = 0;
 	if (consuming->gate && consumer_gate_fits(consuming->gate, target_rules(drain->target)))
 		return;
-	consumer_gate_free(&consuming->gate);
+	consuming_release(consuming);
 	drain_forget_warning(drain, WARNING_CONSUMER);
 	*consuming = (struct consuming){ .gate = *prepared };
 	*prepared = NULL;
@@ -151,12 +157,16 @@ void consuming_step_stopping(struct drain *drain)
 	struct consumer_gate *gate = drain->consuming.gate;
 	uint64_t grace_ns = time_until(drain->kill_ns, drain->signalled_ns);
 	uint64_t since_ns = clock_now_ns() - drain->signalled_ns;
+	int err;
 
 	if (!gate ||
 	    (!consumer_gate_is_in_use(gate) && !target_jobs(drain->target)->idle_fetches.count))
 		return;
+	err = consumer_gate_sample(gate, clock_now_ns());
 	late_message_note(drain);
-	if (consumer_gate_sample(gate, clock_now_ns()) || drain->state == DRAIN_KILLED)
+	last_fetches_review(&drain->consuming.last_fetches, target_jobs(drain->target),
+			    &drain->report.seen);
+	if (err || drain->state == DRAIN_KILLED)
 		return;
 	if (!consumer_gate_is_open(gate)) {
 		if (!consumer_gate_is_due(shutdown_observe(drain), since_ns, grace_ns))

@@ -9,6 +9,7 @@
 #include "drain/timing.h"
 #include "gate/consumer.h"
 #include "gate/gate.h"
+#include "policy/last_fetches.h"
 #include "profile/choice.h"
 #include "profile/handler.h"
 #include "profile/stop.h"
@@ -61,6 +62,7 @@ struct letting_go {
 struct consuming {
 	struct consumer_gate *gate; /* without --consumer, one that finds workers, or NULL */
 	uint64_t only_fetching_since_ns;
+	struct last_fetches last_fetches;
 	bool has_seen_broker;
 	bool has_noted_late_message;
 	bool yields_to_requests; /* the gate is open while a request may be waiting for the worker
@@ -228,6 +230,7 @@ void letting_go_step_stopping(struct drain *drain);
 int consuming_prepare(struct drain *drain, const struct rules *rules,
 		      struct consumer_gate **prepared);
 void consuming_commit(struct drain *drain, struct consumer_gate **prepared);
+void consuming_release(struct consuming *consuming);
 void consuming_step(struct drain *drain);
 /* Ends the waiting fetches of a worker that has just been left to finish its jobs by itself. */
 void consuming_hand_over(struct drain *drain);

@@ -14,7 +14,7 @@ void drain_detach(struct drain *drain)
 	delegation_cancel(drain);
 	container_release(drain);
 	claims_release(&drain->escalation.claims);
-	consumer_gate_free(&drain->consuming.gate);
+	consuming_release(&drain->consuming);
 	gate_free(&drain->gate);
 	/* The target may have other users, and the seal must not outlast the drain. */
 	if (drain->target)

@@ -97,7 +97,7 @@ static const char *fetch_doubt(const struct drain *drain)
 		return NULL;
 	if (slot->keys_alternate)
 		return "it pops several keys in turn, and any of those";
-	if (slot->has_conns || jobs->fetchers.count || jobs->idle_fetches.count)
+	if (slot->has_seen_pop || jobs->fetchers.count || jobs->idle_fetches.count)
 		return NULL;
 	return slot->unproven.port ? "a script, a pipeline or a pop that does not block" : NULL;
 }
@@ -126,6 +126,7 @@ void workers_step(struct drain *drain)
 	const struct jobs *jobs = target_jobs(drain->target);
 	const struct snapshot *seen = &drain->report.seen;
 
+	last_fetches_note(&consuming->last_fetches, jobs);
 	if (!options_gate_workers(options))
 		return;
 	consumer_gate_set_recalled(consuming->gate, jobs->recalled_queues);

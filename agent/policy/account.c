@@ -43,7 +43,7 @@ bool works_contain(const struct works *works, const struct found_work *work)
 
 void works_add(struct works *works, const struct found_work *work)
 {
-	if (!work->is_at_rest && works->count < BLOCKERS_MAX && !works_contain(works, work))
+	if (!work->is_harmless && works->count < BLOCKERS_MAX && !works_contain(works, work))
 		vector_append(works, *work);
 }
 

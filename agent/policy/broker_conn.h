@@ -7,6 +7,8 @@
 /* Most workers that poll give their fetch a shorter timeout than this. */
 #define POLL_NS (3 * SECOND_NS)
 
+#define WAITING_FETCH_TEXT "is waiting for a message from"
+
 /* Returns BROKER_NONE unless --consumer names the peer, and the process is not ignored. */
 enum broker_mode consumer_mode(const struct evaluation *evaluation,
 			       const struct found_outbound *out);

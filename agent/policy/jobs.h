@@ -81,6 +81,8 @@ struct jobs {
 		stalled_broker; /* port 0, or whose commands are stuck behind a held fetch */
 	bool has_only_idle_pools; /* each thread that takes jobs is in a fetch, and nothing else
 				     runs */
+	/* Besides, no thread of those pools can have been missed, so the target has no job. */
+	bool is_known_idle;
 	/* The inodes of connections that had an unacknowledged delivery when the gate closed. */
 	struct ids unacked_inodes;
 };

@@ -19,7 +19,7 @@
 #define CHECK_REPLY_BYTES_MAX (256 << 10)
 #define ID_DIGITS_MIN 4
 
-static bool request_only_reads(const struct outbound_request *request)
+bool request_only_reads(const struct outbound_request *request)
 {
 	return !strncmp(request->line, "GET ", 4) || !strncmp(request->line, "HEAD ", 5);
 }

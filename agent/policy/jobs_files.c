@@ -101,6 +101,9 @@ static void write_evaluate(struct evaluation *evaluation, const struct found_wri
 				evaluation->now_ns < allowance_end_ns(evaluation));
 		break;
 	case CHORE_RESULT:
+		/* The write is over. In any process but a monitor, it may be a step of a job. */
+		work.is_harmless =
+			process_view_find(&evaluation->processes, write->pid)->is_monitor;
 		evaluation_note(evaluation, &work, false);
 		break;
 	case CHORE_HEALTH_FILE:

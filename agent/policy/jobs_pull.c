@@ -47,8 +47,7 @@ static bool connection_evaluate(struct evaluation *evaluation, const struct foun
 			consumer_note(evaluation, out, "is stalled behind its withheld fetch from",
 				      true);
 	} else if (waits_from_before(out, &state)) {
-		consumer_note(evaluation, out, "is waiting for a message from",
-			      idle_fetch_holds(jobs, out));
+		consumer_note(evaluation, out, WAITING_FETCH_TEXT, idle_fetch_holds(jobs, out));
 		if (jobs->rule.ends_fetches)
 			vector_append(&jobs->idle_fetches, *out);
 	} else {

@@ -6,6 +6,7 @@
 
 /* jobs_checks.c runs first, and marks the processes that check on their peers. */
 void checks_evaluate(struct evaluation *evaluation);
+bool request_only_reads(const struct outbound_request *request);
 bool request_is_check(const struct evaluation *evaluation, const struct found_outbound *out);
 /* Whether the same peer has been sent the same request line before, with a pause in between. */
 bool request_is_repeated(const struct evaluation *evaluation, const struct found_outbound *out);
@@ -43,6 +44,9 @@ void pull_evaluate(struct evaluation *evaluation);
 void workers_evaluate(struct evaluation *evaluation);
 /* Whether the connection is in a fetch, held back or not, so that it is no ordinary upstream. */
 bool worker_is_in_fetch(const struct jobs *jobs, const struct found_outbound *out);
+/* Whether it is an idle pool's other connection to its broker, and is known to be owed nothing. */
+bool worker_is_spare(const struct jobs *jobs, const struct evidence *evidence,
+		     const struct found_outbound *out);
 bool outbound_leads_to_redis(const struct found_outbound *out);
 /* Whether it talks to Redis, but leaves the fetching to a child. */
 bool process_supervises_worker(const struct evaluation *evaluation,

@@ -157,6 +157,8 @@ static void upstream_evaluate(struct evaluation *evaluation, const struct found_
 		message_evaluate(evaluation, out);
 	} else if (request_is_check(evaluation, out)) {
 		work = upstream_work(evaluation, out, "is checking on");
+		work.is_harmless = process->is_monitor && out->request.is_ignored &&
+				   request_only_reads(&out->request);
 		if (out->spoke_last || view->is_downloading)
 			evaluation_note(evaluation, &work, false);
 	} else if (view->is_downloading) {
@@ -213,7 +215,8 @@ void jobs_list_doubts(const struct jobs *jobs, const struct evidence *evidence,
 			process_view_find(&jobs->processes, out->through.pid);
 		struct found_work work;
 
-		if (!connection_is_upstream(jobs, out, process) || !out->received_bytes)
+		if (!connection_is_upstream(jobs, out, process) || !out->received_bytes ||
+		    worker_is_spare(jobs, evidence, out))
 			continue;
 		work = work_of(WORK_UPSTREAM, process->pid, process->comm, out->heard_ago_ns,
 			       "may have work from");

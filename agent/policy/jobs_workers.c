@@ -141,7 +141,7 @@ static void fetch_evaluate(struct evaluation *evaluation, const struct found_out
 	process->threads_in_fetch += out->is_awaited;
 	process->fetches_in_loop |= !out->is_awaited;
 	if (!state || !state->holds) {
-		consumer_note(evaluation, out, "is waiting for a message from", false);
+		consumer_note(evaluation, out, WAITING_FETCH_TEXT, false);
 		vector_append(&jobs->idle_fetches, *out);
 	} else if (out->unsent_bytes > state->held_bytes) {
 		consumer_note(evaluation, out, "is stalled behind its withheld fetch from", true);
@@ -282,6 +282,30 @@ static bool only_idle_pools(const struct evaluation *evaluation)
 	return has_pool;
 }
 
+/* In a pool with no name of its own, a job's traffic can hide that its thread ever fetched. */
+static bool pools_are_counted(const struct evaluation *evaluation)
+{
+	vector_each(process, &evaluation->processes)
+		if (process->fetches && !*process->pool_comm &&
+		    process->threads_in_fetch < process->threads)
+			return false;
+	return true;
+}
+
+bool worker_is_spare(const struct jobs *jobs, const struct evidence *evidence,
+		     const struct found_outbound *out)
+{
+	if (!jobs->is_known_idle || out->protocol != PROTOCOL_REDIS || out->is_unsure ||
+	    out->is_parked || out->is_awaited || out->awaits_reply || out->is_subscriber ||
+	    out->unread_bytes)
+		return false;
+	vector_each(fetch, &evidence->outbound)
+		if (fetch->through.pid == out->through.pid && worker_is_in_fetch(jobs, fetch) &&
+		    !memcmp(&fetch->peer, &out->peer, sizeof(out->peer)))
+			return true;
+	return false;
+}
+
 void workers_evaluate(struct evaluation *evaluation)
 {
 	struct jobs *jobs = evaluation->jobs;
@@ -306,4 +330,5 @@ void workers_evaluate(struct evaluation *evaluation)
 		if (!process->is_ignored)
 			process_evaluate(evaluation, process);
 	jobs->has_only_idle_pools = only_idle_pools(evaluation);
+	jobs->is_known_idle = jobs->has_only_idle_pools && pools_are_counted(evaluation);
 }

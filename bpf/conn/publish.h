@@ -25,6 +25,7 @@ __noinline int session_publish(struct parser *parser, __u64 cookie)
 			.awaits_reply = pending.requests || pending.responding,
 			.in_transaction = pending.in_transaction,
 			.is_parked = pending.is_parked,
+			.is_subscriber = summary.is_subscriber,
 			.is_unsure = !summary.carries_messages &&
 				     (pending.presumed || pending.unverified),
 			.has_open_message = summary.carries_messages && pending.presumed,

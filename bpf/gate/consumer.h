@@ -217,7 +217,7 @@ static bool push_lets_in(const struct consumer_slot *gate, struct consumer_conn 
 	return false;
 }
 
-/* Notes a command that may be a fetch. Returns true if its connection needs state from now on. */
+/* Notes what may be a fetch, or the end of one. Returns true if its connection needs state. */
 __noinline int worker_is_found(struct __sk_buff *skb, const struct broker_match *match)
 {
 	struct bpf_sock *sk = packet_sock(skb);
@@ -230,7 +230,7 @@ __noinline int worker_is_found(struct __sk_buff *skb, const struct broker_match 
 	socket_name_read(sk, &name);
 	if (target_ignores(gate->target, 0, &name.peer))
 		return false;
-	if (!fetch_blocks(&match->tag.fetch)) {
+	if (match->tag.fetch.sort == FETCH_UNPROVEN) {
 		gate->unproven = name.peer;
 		return false;
 	}
@@ -238,12 +238,26 @@ __noinline int worker_is_found(struct __sk_buff *skb, const struct broker_match 
 	return true;
 }
 
+/* Its place in the stream tells the agent which fetch it ends, even one from before the gate. */
+static __always_inline void empty_reply_note(struct __sk_buff *skb, struct consumer_conn *conn,
+					     const struct chunk *chunk)
+{
+	struct tcp_sock *tp = packet_tcp_sock(skb);
+
+	if (!tp || conn->came_empty || chunk->seq != tp->rcv_nxt)
+		return;
+	conn->came_empty_at = tp->bytes_received;
+	conn->came_empty = true;
+}
+
 static __always_inline bool worker_gate_passes(struct __sk_buff *skb, struct consumer_slot *gate,
 					       const struct chunk *chunk,
 					       const struct broker_match *match)
 {
-	bool fetches = chunk->from_client && match->tag.fetch.sort && worker_is_found(skb, match);
-	struct consumer_conn *conn = consumer_conn_get(skb, match, fetches);
+	bool is_noted =
+		match->tag.fetch.sort && (chunk->from_client || gate->state != CONSUMER_GATED);
+	struct consumer_conn *conn =
+		consumer_conn_get(skb, match, is_noted && worker_is_found(skb, match));
 
 	gate->queue_was_empty |= match->tag.fetch.sort == FETCH_CAME_EMPTY;
 	if (!conn)
@@ -252,6 +266,8 @@ static __always_inline bool worker_gate_passes(struct __sk_buff *skb, struct con
 	if (chunk->from_client)
 		return worker_lets_out(gate, conn, &match->tag.fetch, chunk->bytes,
 				       gate_is_open(gate));
+	if (is_noted)
+		empty_reply_note(skb, conn, chunk);
 	worker_note_reply(gate, conn, match->meaning, bpf_ktime_get_ns());
 	return true;
 }

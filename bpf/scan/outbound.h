@@ -30,6 +30,7 @@ static __always_inline void outbound_describe_session(struct found_outbound *out
 	out->is_unsure = session->is_unsure;
 	out->has_open_message = session->has_open_message;
 	out->is_encrypted = session->is_encrypted;
+	out->is_subscriber = session->is_subscriber;
 	out->request = session->request;
 }
 

@@ -157,7 +157,7 @@ static __always_inline bool report_connection(struct bpf_iter_meta *meta, struct
 					      struct finding *found)
 {
 	found->work.count = verdict->count;
-	found->work.is_at_rest = verdict->is_at_rest;
+	found->work.is_harmless = verdict->is_at_rest;
 	work_describe(&found->work, parser_find(tp), summary);
 	if (verdict->kind != WORK_KINDS) {
 		found->work.kind = verdict->kind;

@@ -103,6 +103,10 @@ struct consumer_conn {
 	bool has_message;
 	bool is_one_off;
 
+	/* The first empty reply since the seal, and the bytes received before it, mod 2^32. */
+	bool came_empty;
+	__u32 came_empty_at;
+
 	bool asks; /* the worker's latest command may need a reply, so the gate is open */
 	bool has_acknowledged;
 	__u32 dropped_ack;
@@ -110,4 +114,4 @@ struct consumer_conn {
 	struct delivery_tag withheld; /* the tag of the first delivery that was held back */
 };
 
-_Static_assert(sizeof(struct consumer_conn) == 120, "ABI");
+_Static_assert(sizeof(struct consumer_conn) == 128, "ABI");

@@ -92,7 +92,7 @@ struct outbound_session {
 	bool is_unsure;
 	bool has_open_message;
 	bool is_encrypted; /* no plaintext is known */
-	__u8 unused;
+	bool is_subscriber;
 	struct outbound_request request;
 } __attribute__((aligned(8)));
 
@@ -129,6 +129,7 @@ struct found_outbound {
 	bool has_open_message : 1; /* a delivery awaits its acknowledgement, or a request its
 				      response */
 	bool is_encrypted : 1; /* it was seen to be TLS, to a port that is not for HTTPS */
+	bool is_subscriber : 1;
 	__u32 waiter; /* with `recall`, the kernel's id of that thread */
 	struct outbound_request request;
 };

@@ -215,7 +215,7 @@ struct found_work {
 	bool is_exact : 1; /* a parser knows each request and each reply on its connection */
 	bool is_in_tls : 1; /* the parser reads the plaintext inside TLS */
 	bool is_silent : 1; /* no parser has been given a byte of its connection */
-	bool is_at_rest : 1; /* a WebSocket that has only ever taken turns, and is owed nothing */
+	bool is_harmless : 1; /* it is listed, but nothing is lost with it, so it is no doubt */
 	__u32 count; /* more than 1 for a pipeline, HTTP/2 streams or a Unix accept queue */
 	__u32 pid; /* the thread, or the Unix client */
 	__s32 syscall; /* -1 if none */

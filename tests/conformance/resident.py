@@ -17,11 +17,10 @@ HELD_BACK = "held back"
 # Each of these falls short of `certain`, and is reported as an expected failure. Any other doubt fails its case.
 KNOWN_DOUBTS = [
     ("*/load", [HELD_BACK], "The client's next request is held back, since its protocol cannot tell it to leave."),
-    ("sidekiq/*", ["consumer", "upstream"], "A waiting fetch, or another connection to Redis, may bring a job."),
-    ("celery/*", ["consumer", "sleep"], "An event loop fetches while its children work, which hides its jobs."),
-    ("django-q/*", ["consumer", "sleep"], "One process fetches for others, and their supervisor sleeps."),
-    ("pgpool/*", ["sleep"], "Its health checks sleep as a job would."),
-    ("prometheus/*", ["write", "upstream"], "The last sample may find it in the middle of a scrape."),
+    ("sidekiq/load", ["consumer"], "Its shutdown awaits its fetches, so they are let out, and bring messages."),
+    ("celery/*", ["consumer", "sleep"], "An event loop fetches for its children, whose jobs may show no sign."),
+    ("django-q/*", ["consumer", "sleep"], "One process fetches for others, whose jobs may hide. Their parent naps."),
+    ("pgpool/*", ["sleep"], "Its checkers sleep for 10 s and more, as a job might. No period has been seen."),
 ]
 
 

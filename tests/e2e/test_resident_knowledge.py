@@ -204,6 +204,25 @@ def test_fetch_that_serve_saw_begin_and_that_would_never_return_is_ended_before_
     assert report["ended_fetches"] and not report["killed"]
 
 
+@pytest.mark.parametrize("message_comes", [False, True])
+def test_fetch_that_waits_at_the_signal_is_in_doubt_unless_it_ends_empty(box, message_comes):
+    queue = Redis(box)
+    serve(box)
+    worker = box.spawn([PYTHON, "-c", """if True:
+        import redis, signal
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        redis.Redis("127.0.0.1").blpop("jobs")"""])
+    queue.await_waiting(1)
+    stop = drain(box, "stop").says("sent SIGTERM")
+    if message_comes:
+        queue.post(1)
+    else:
+        assert queue.client.client_unblock(*(each["id"] for each in queue.client.client_list() if "b" in each["flags"]))
+    report = stop.exits(0).json
+    assert worker.wait() == 0 and [each["kind"] for each in report["not_awaited"]] == ["consumer"]
+    assert report["certain"] != message_comes
+
+
 def test_quiet_websocket_is_in_no_doubt_only_if_it_has_always_taken_turns(box):
     puppet = Puppet(box)
     serve(box)

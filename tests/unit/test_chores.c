@@ -189,9 +189,36 @@ TEST(a_small_file_that_a_server_rewrites_holds_for_the_allowance_and_a_checkpoin
 	}
 }
 
+static size_t round_count_doubts(__u32 peers, struct outbound_request request)
+{
+	size_t doubts = 0;
+
+	process_start(true);
+	asks(peers, request);
+	writes("samples", 4096);
+	assert_int_equal(sample(0), 0);
+	assert_int_equal(seen.nonblocking_count, peers + 1);
+	for (size_t i = 0; i < seen.nonblocking_count; i++)
+		doubts += !seen.nonblocking[i].is_harmless;
+	return doubts;
+}
+
+TEST(only_a_known_monitors_reads_and_finished_writes_are_in_no_doubt)
+{
+	static const struct outbound_request scrape = { "GET /metrics", true, true },
+					     push = { "POST /metrics", true, true },
+					     anonymous = { "GET /metrics", true, false };
+
+	assert_int_equal(round_count_doubts(PEERS, scrape), 0);
+	assert_int_equal(round_count_doubts(PEERS, push), PEERS);
+	assert_int_equal(round_count_doubts(PEERS, anonymous), PEERS + 1);
+	assert_int_equal(round_count_doubts(2, scrape), 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_known_monitors_reads_and_finished_writes_are_in_no_doubt),
 		cmocka_unit_test(
 			a_check_is_known_by_its_path_its_method_or_its_agent_and_is_still_listed),
 		cmocka_unit_test(any_read_that_goes_round_many_peers_again_is_a_check),

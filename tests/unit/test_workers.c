@@ -5,7 +5,8 @@
 #include "unit.h"
 
 #include "gate/worker.h"
-#include "policy/jobs.h"
+#include "policy/account.h"
+#include "policy/last_fetches.h"
 
 #define ASKED_NS (3600 * SECOND_NS)
 #define PID 100
@@ -216,9 +217,110 @@ TEST(a_worker_that_no_gate_has_stopped_may_fetch_again_right_after_a_reply)
 	assert_false(worker_expects_message(&jobs, &out));
 }
 
+#define RECEIVED_BYTES 70
+
+/* Two of its threads wait in a fetch from before the gate. */
+static void idle_pool(const char *comm)
+{
+	vector_append(&jobs.graceful, PID);
+	thread("ruby", SENT_COMMAND);
+	for (int i = 0; i < 2; i++) {
+		struct found_outbound *out = connection();
+
+		thread(comm, SENT_FETCH);
+		out->recall = RECALL_FETCH;
+		out->is_awaited = true;
+		out->received_bytes = RECEIVED_BYTES;
+	}
+}
+
+/* Each fetch is seen in its state at one sample after the signal, and has gone by the next. */
+static bool fetches_are_harmless(struct consumer_conn first, struct consumer_conn second)
+{
+	struct consumer_entry entries[] = { { 1, first }, { 2, second } };
+	struct last_fetches fetches = {};
+
+	jobs.consumer_conns.count = 0;
+	assert_int_equal(inflight(1), 0);
+	assert_int_equal(seen.nonblocking_count, 2);
+	last_fetches_note(&fetches, &jobs);
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		assert_false(seen.nonblocking[0].is_harmless);
+		jobs.consumer_conns.count = 0;
+		vector_append(&jobs.consumer_conns, entries[i]);
+		last_fetches_review(&fetches, &jobs, &seen);
+	}
+	vector_free(&fetches);
+	return seen.nonblocking[0].is_harmless && seen.nonblocking[1].is_harmless;
+}
+
+static const struct consumer_conn empty = { .came_empty = true, .came_empty_at = RECEIVED_BYTES };
+
+TEST(waiting_fetches_are_in_doubt_unless_each_is_seen_to_end_empty)
+{
+	struct consumer_conn later = empty, asked_again = empty, served = empty;
+
+	later.came_empty_at += 200;
+	asked_again.is_waiting = served.has_message = true;
+	idle_pool("processor");
+	assert_true(fetches_are_harmless(empty, empty));
+	assert_false(fetches_are_harmless((struct consumer_conn){}, empty));
+	assert_false(fetches_are_harmless(empty, later));
+	assert_false(fetches_are_harmless(empty, asked_again));
+	assert_false(fetches_are_harmless(empty, served));
+}
+
+TEST(an_empty_fetch_says_nothing_of_threads_that_cannot_be_told_from_the_pool)
+{
+	idle_pool("ruby");
+	assert_false(fetches_are_harmless(empty, empty));
+}
+
+static size_t doubts_with(struct found_outbound other)
+{
+	struct works doubts = {};
+	size_t count;
+
+	other.through.pid = PID;
+	other.state = TCP_ESTABLISHED;
+	other.received_bytes = RECEIVED_BYTES;
+	vector_append(&evidence.outbound, other);
+	inflight(1);
+	jobs_list_doubts(&jobs, &evidence, &doubts);
+	evidence.outbound.count--;
+	count = doubts.count;
+	works_free(&doubts);
+	return count;
+}
+
+TEST(an_idle_pools_other_connection_is_in_doubt_unless_it_is_known_to_bring_nothing)
+{
+	const struct found_outbound spare = { .protocol = PROTOCOL_REDIS };
+	struct found_outbound unsure = spare, subscriber = spare, elsewhere = spare;
+
+	unsure.is_unsure = subscriber.is_subscriber = true;
+	elsewhere.peer.port = 6390;
+	idle_pool("processor");
+	assert_int_equal(doubts_with(spare), 0);
+	assert_int_equal(doubts_with((struct found_outbound){}), 1);
+	assert_int_equal(doubts_with(unsure), 1);
+	assert_int_equal(doubts_with(subscriber), 1);
+	assert_int_equal(doubts_with(elsewhere), 1);
+	thread("processor", SENT_OTHER);
+	assert_int_equal(doubts_with(spare), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(
+			waiting_fetches_are_in_doubt_unless_each_is_seen_to_end_empty, reset),
+		cmocka_unit_test_setup(
+			an_empty_fetch_says_nothing_of_threads_that_cannot_be_told_from_the_pool,
+			reset),
+		cmocka_unit_test_setup(
+			an_idle_pools_other_connection_is_in_doubt_unless_it_is_known_to_bring_nothing,
+			reset),
 		cmocka_unit_test_setup(
 			the_first_queue_is_held_at_once_and_another_when_it_is_asked_for_twice,
 			reset),
