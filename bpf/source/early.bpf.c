@@ -11,7 +11,7 @@
 #include "source/handover.h"
 #include "source/packet.h"
 
-#define EARLY_REQUESTS_MAX 1024
+#define EARLY_REQUESTS_MAX 256
 /* At least a second, whatever HZ is. An ACK is delayed for half of that at most. */
 #define ADOPTION_JIFFIES 1000
 /* Another CPU holds the listener's parser for one packet, and does not sleep. */
