@@ -54,7 +54,7 @@ def test_control_sigterm_fails_busy_clients(box):
 def test_without_the_announcement_there_is_no_pause_and_it_says_what_would_help(box):
     start(box, services.node(box))
     clients = Posters(8)
-    report = drain(box, "stop", "--no-announce", "--timeout", "1s").exits(3).json
+    report = drain(box, "stop", "--no-announce", "--timeout", "3s").exits(3).json
     assert f"--protocol {PORT}=request-reply" in report["hint"]
     assert clients.ended().failed
 
