@@ -88,12 +88,17 @@ static bool busy_file_is_private(const struct options *options)
 	return false;
 }
 
-/* Besides --busy-file, paths are used to pin and record a gate, and to find helper programs. */
-static bool options_use_paths(const struct options *options)
+/* Besides --busy-file, paths are used to pin and record a gate, and by a container's runtime. */
+static bool options_use_files(const struct options *options)
 {
 	return options->given[OPTION_BUSY_FILE] || drain_may_leave_gate(options) ||
-	       (options_strength(options) >= STRENGTH_STOP &&
-		(options->unit || options->self || options->container));
+	       (options_strength(options) >= STRENGTH_STOP && options->container);
+}
+
+static bool options_use_paths(const struct options *options)
+{
+	return options_use_files(options) ||
+	       (options_strength(options) >= STRENGTH_STOP && (options->unit || options->self));
 }
 
 static bool paths_are_shared(const struct exec_env *one, const struct exec_env *other)
@@ -122,4 +127,16 @@ bool exec_env_covers(const struct exec_env *leader, const struct exec_env *calle
 		return false;
 	return !busy_file_is_private(options) &&
 	       (!options_use_paths(options) || paths_are_shared(leader, caller));
+}
+
+/* systemd gives the ExecStop= of a unit with PrivateTmp= or the like a mount namespace of its own.
+ */
+bool exec_env_covers_on_same_systemd(const struct exec_env *leader, const struct exec_env *caller,
+				     const struct options *options)
+{
+	struct exec_env seen = *caller;
+
+	if (!options_use_files(options))
+		seen.mount_ns = leader->mount_ns;
+	return exec_env_covers(leader, &seen, options);
 }

@@ -39,3 +39,7 @@ struct exec_env exec_env_from_json(const struct json_object *json);
 /* Whether a process in the environment `leader` can carry out `options` for one in `caller`. */
 bool exec_env_covers(const struct exec_env *leader, const struct exec_env *caller,
 		     const struct options *options);
+
+/* The same, where the two are known to reach the same systemd through the same systemctl. */
+bool exec_env_covers_on_same_systemd(const struct exec_env *leader, const struct exec_env *caller,
+				     const struct options *options);

@@ -10,6 +10,7 @@
 #include "profile/catalog.h"
 #include "sys/capabilities.h"
 #include "sys/subprocess.h"
+#include "sys/systemd.h"
 
 static const char *const offer_names[OFFERS] = {
 	[OFFER_NOTHING] = "nothing", [OFFER_REFUSAL] = "refusal", [OFFER_LEAD] = "lead",
@@ -60,8 +61,10 @@ static uLong setup_checksum(const struct options *options, const struct cgroup *
 
 	if (options->verb != VERB_STOP)
 		return sum;
-	if (options->unit || options->self)
+	if (options->unit || options->self) {
 		sum = checksum_add_file(sum, subprocess_find("systemctl").text);
+		sum = checksum_add_file(sum, SYSTEMD_DIRECTORY);
+	}
 	return options->container && runtime != RUNTIMES ? checksum_add_runtime(sum, runtime) : sum;
 }
 

@@ -112,7 +112,7 @@ static const char *obstacle_find(const struct client *client, const struct json_
 		return cgroup_is_within(group, client->cgroup_id) ?
 			       "it watches the cgroups inside one by one" :
 			       "it watches that only as a part of a larger cgroup";
-	if (!exec_env_covers(&env, &request->env, &request->options))
+	if (!exec_env_covers_on_same_systemd(&env, &request->env, &request->options))
 		return "it has other privileges or namespaces";
 	if (target_config(target)->draining && request_needs_own_rules(request))
 		return "a drain there goes by its own options";

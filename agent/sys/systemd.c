@@ -115,7 +115,7 @@ void systemctl_cancel(struct systemctl *systemctl)
 
 bool systemd_is_running(void)
 {
-	return !access("/run/systemd/system", F_OK);
+	return !access(SYSTEMD_DIRECTORY, F_OK);
 }
 
 static void loop_break(void *loop)

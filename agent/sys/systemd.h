@@ -9,6 +9,9 @@
 #include "sys/cgroup.h"
 #include "sys/subprocess.h"
 
+/* It exists only where systemd is the init. */
+#define SYSTEMD_DIRECTORY "/run/systemd/system"
+
 /* What `systemctl show` says of a unit. It is all zero if systemd does not know the unit. */
 struct unit {
 	bool is_loaded;

@@ -352,6 +352,15 @@ def test_stop_from_inside_the_service_is_spared(box, server, resident):
     assert stop.exits(0).json["killed"] == [] and server.wait(PATIENCE) == -signal.SIGTERM
 
 
+@pytest.mark.parametrize("script, is_taken_over", [
+    ("true", True), ("mount -t tmpfs none /run && mkdir -p /run/systemd/system", False)],
+    ids=["same-systemd", "another-systemd"])
+def test_stop_from_a_sandboxed_unit_is_taken_over_if_it_reaches_the_same_systemd(box, resident, script, is_taken_over):
+    stop = Agent(box, "stop", "--self", "--settle", "100ms", cgroup=box.target,
+                 through=["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]).exits(0)
+    assert ("cannot take this over" not in stop.stderr) == is_taken_over and ALONE not in stop.stderr
+
+
 def test_holder_bridges_a_restart_and_leaves_no_zombie(box, resident):
     holder = drain(box, "stop", "--gate", "hold", "--hold-for", "1h").exits(0).json["holder"]
     assert holder in resident.cgroup.pids()

@@ -217,7 +217,8 @@ def test_serve_and_top_find_the_machines_units_by_themselves(box):
 
 
 def test_unit_for_serve_runs_the_drain_of_the_drop_in(box):
-    web(box, "ProtectSystem=full")
+    log = box.dir / "unit.log"
+    web(box, "ProtectSystem=full", f"StandardError=append:{log}")
     start_serve(box, "")
     until(lambda: not is_refused(AGENT), "the agent to listen")
     held, = services.hold(box, path="/pause")
@@ -226,7 +227,7 @@ def test_unit_for_serve_runs_the_drain_of_the_drop_in(box):
     with socket.socket(socket.AF_UNIX) as caller:
         caller.connect(str(*Path("/run/ebbtide").glob("*.sock")))
         leader, = struct.unpack("i", caller.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
-    assert leader == int(state("ebbtide")["MainPID"])
+    assert leader == int(state("ebbtide")["MainPID"]), log.read_text()
     services.release(box)
     assert job.wait(PATIENCE) == 0 and held.body() == b"half done"
     assert (state()["ActiveState"], state()["Result"]) == ("inactive", "success")
