@@ -48,6 +48,7 @@ def listener_of(puppet):
 
 
 @pytest.mark.every_kernel
+@pytest.mark.always_sampled(address=LOCAL)
 @pytest.mark.parametrize("address", [LOCAL, ("::1", PORT)], ids=["v4", "v6"])
 def test_first_request_is_known_wherever_its_first_packet_ends(box, address):
     puppet, agent = Puppet(box, address, defers_accept=True), serve(box)

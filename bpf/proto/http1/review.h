@@ -51,6 +51,11 @@ STANDALONE int line_is_ignored(const struct request_line *line, const struct rul
 	if (!line || !rules || !rules->paths.bits_used)
 		return false;
 	match.paths = &rules->paths;
+	/*
+	 * Linux 6.1 verifies a callback for its first call only, and removes the code that this
+	 * cannot reach. So it must not know that a line begins with its method.
+	 */
+	match.is_in_path = line->text[0] == '/';
 	repeat(sizeof(line->text), line_match_step, &match);
 	return match.has_matched;
 }
