@@ -189,7 +189,8 @@ test-host: TIERS := host
 test-conformance: TIERS := conformance
 test-guests: TIERS := guests
 test-guests-all: TIERS := guests-all
-test test-unit test-host test-conformance test-guests test-guests-all:
+soak: TIERS := soak
+test test-unit test-host test-conformance test-guests test-guests-all soak:
 	@deploy/install-deps.sh build test $(if $(filter guests,$(TIERS)),test-arm64)
 	@$(MAKE) -s -j$$(nproc) test-programs
 	@PYTHON=$(PYTHON) tests/run.sh $(TIERS)
@@ -230,14 +231,6 @@ fuzz:
 		build/tests/fuzz/$$fuzzer -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
 			-timeout=5 -artifact_prefix=build/ build/corpus/$$fuzzer; \
 	done
-
-SOAK := $(PYTHON) -m pytest -v -c tests/pytest.ini --tb=short $(wildcard tests/e2e/test_faults_*.py)
-
-soak:
-	@deploy/install-deps.sh build test
-	@$(MAKE) -s -j$$(nproc) test-programs
-	EBBTIDE_SOAK=1 $(SOAK)
-	GUEST_NAME=soak GUEST_TIMEOUT=14400 vmtest/boot.sh 6.1 env EBBTIDE_SOAK=1 $(SOAK) --scenarios=core
 
 lint: lint-sources
 	@$(MAKE) -s budget

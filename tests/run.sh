@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh TIER...: runs those of unit, host, conformance, guests, guests-all and arm64, and ends with their totals.
+# run.sh TIER...: runs those of unit, host, conformance, guests, guests-all, arm64 and soak, and ends with their totals.
 # SHARD=I/N limits guests-all to one part. Each part has its own results, so they can run side by side.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -101,6 +101,20 @@ tier_guests_all() {
 	GUEST_TIMEOUT=14400 guest_run "core-$part" 6.12 plain --scenarios=core --shard="$shard" || status=1
 }
 
+# The guest runs beside this machine's part, as it uses only one core.
+tier_soak() {
+	local faults=(tests/e2e/test_faults_*.py) report=(-v -rP --durations=10) guest
+	GUEST_NAME=soak GUEST_TIMEOUT=14400 vmtest/boot.sh 6.1 env EBBTIDE_SOAK=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		"${pytest[@]}" "${report[@]}" "${faults[@]}" --scenarios=core --junitxml=/run/job/results.xml \
+		>"$results/soak-6.1.log" 2>&1 &
+	guest=$!
+	EBBTIDE_SOAK=1 "${pytest[@]}" "${report[@]}" "${faults[@]}" -n 2 --dist loadfile \
+		--junitxml="$results/soak.xml" || status=1
+	wait $guest || status=1
+	cat "$results/soak-6.1.log"
+	cp build/vm/6.1/soak/results.xml "$results/soak-6.1.xml" || status=1
+}
+
 rm -rf "$results"
 mkdir -p "$results"
 if [[ " $* " = *' guests '* ]]; then
@@ -116,6 +130,7 @@ for tier in "$@"; do
 	conformance) tier_conformance ;;
 	guests) tier_guests ;;
 	guests-all) tier_guests_all ;;
+	soak) tier_soak ;;
 	arm64) guests_run_arm64 || status=1 ;;
 	*) status=2 ;;
 	esac

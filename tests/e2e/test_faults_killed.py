@@ -11,9 +11,9 @@ import pytest
 from harness import bpf, http2, plans, services, wire
 from harness.agent import Agent, drain, resume, status
 from harness.clients import LOCAL, PORT, connect, is_refused
-from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, until
+from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, soak_size, until
 
-KILLS = 500 if SOAKS else 6 if IN_GUEST else 18
+KILLS = soak_size(500) if SOAKS else 6 if IN_GUEST else 18
 H2_ADDRESS = ("127.0.0.1", PORT + 1)
 LARGE_BYTES, GET_LARGE = 30_000, b"\x82\x86\x04\x06/large\x01\x04test"
 SLOWNESS = 10 if IN_GUEST else 1

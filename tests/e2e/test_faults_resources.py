@@ -12,7 +12,7 @@ import pytest
 from harness import bpf, services
 from harness.agent import EBBTIDE, Agent, drain
 from harness.clients import Client, answers
-from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, until
+from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, soak_size, until
 from harness.watchers import Exporter, Top
 
 
@@ -121,7 +121,7 @@ def test_drains_through_one_serve_leak_nothing(box, node):
     until(lambda: not list(box.state_dir.glob("*.lock")), "the last drain to end")
     until(is_at_rest, "its threads to finish loading probes and closing links")
     before, heap_before_kb = holdings()
-    drain_each(-(-1000 // len(pods)) if SOAKS else 2 if IN_GUEST else 15)
+    drain_each(-(-soak_size(1000) // len(pods)) if SOAKS else 2 if IN_GUEST else 15)
     until(lambda: holdings()[0] == before, lambda: f"{holdings()[0]} to be {before}")
     assert holdings()[1] - heap_before_kb <= 256
     for name in ("config_map", "counters_map", "rules_map"):

@@ -12,10 +12,10 @@ import pytest
 from harness import bpf, services
 from harness.agent import Agent, drain
 from harness.clients import Client, answers, is_refused
-from harness.patience import PATIENCE, SEED, SOAKS, until
+from harness.patience import PATIENCE, SEED, SOAKS, soak_size, until
 from harness.sandbox import libc
 
-ROUNDS = range(20 if SOAKS else 1)
+ROUNDS = range(soak_size(20) if SOAKS else 1)
 SYS_CLONE3 = 435
 
 

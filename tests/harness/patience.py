@@ -13,6 +13,11 @@ SOAKS = os.environ.get("EBBTIDE_SOAK") == "1"
 SEED = int(os.environ.get("EBBTIDE_SEED", 1))
 
 
+def soak_size(count):
+    """An emulated guest would take hours for the whole count, so it does a tenth."""
+    return count // 10 if IS_EMULATED else count
+
+
 def until(condition, what, patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (result := condition()):
