@@ -4,6 +4,7 @@
 
 #include "base/duration.h"
 #include "base/suggestion.h"
+#include "cli/help.h"
 #include "cli/verbs.h"
 
 static int (*const verbs[VERBS])(struct invocation *) = {
@@ -49,6 +50,9 @@ int main(int argc, char **argv)
 	int verb;
 
 	stdio_fill_closed();
+	for (; argc > 1 && (!strcmp(argv[1], "-v") || !strcmp(argv[1], "--verbose"));
+	     argc--, argv++)
+		invocation.options.verbose = true;
 	if (argc < 2) {
 		log_error("no verb given: see `ebbtide --help`");
 		return EXIT_USAGE;
@@ -57,7 +61,8 @@ int main(int argc, char **argv)
 		puts("ebbtide " EBBTIDE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help") ||
+	    !strcmp(argv[1], "--help-all")) {
 		verb = argc > 2 ? verb_find(argv[2]) : -1;
 		if (verb < 0)
 			help_print_all();
@@ -71,11 +76,15 @@ int main(int argc, char **argv)
 		return verb_unknown(argv[1]);
 	if (args_parse(&invocation, verb, argv + 2))
 		return report_failure(EXIT_USAGE);
-	if (invocation.wants_help) {
+	if (invocation.options.help || invocation.options.help_all) {
 		help_print_verb(verb);
 		return EXIT_SUCCESS;
 	}
 	log_set_quiet(invocation.options.quiet);
-	log_set_debug(getenv("EBBTIDE_DEBUG") != NULL);
+	log_set_debug(invocation.options.verbose || getenv("EBBTIDE_DEBUG"));
+	if (invocation.options.dry_run) {
+		log_error("this build cannot do --dry-run yet: nothing was done");
+		return EXIT_ERROR;
+	}
 	return verbs[verb](&invocation);
 }

@@ -26,6 +26,11 @@ void log_set_debug(bool debug)
 	shows_debug = debug;
 }
 
+bool log_shows_debug(void)
+{
+	return shows_debug;
+}
+
 static char *line_format(const char *format, va_list args)
 {
 	char line[LINE_BYTES] = "ebbtide: ";

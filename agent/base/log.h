@@ -8,6 +8,7 @@
 
 void log_set_quiet(bool quiet);
 void log_set_debug(bool debug);
+bool log_shows_debug(void);
 
 /* Logs why a decision was taken. It is off by default, and dropped if stderr is full. */
 PRINTF(1) void log_debug(const char *format, ...);

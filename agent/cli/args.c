@@ -24,13 +24,22 @@ static int flag_unknown(const char *typed, const char *name, enum verb verb)
 		    verb_names[verb]);
 }
 
+/* Returns -1 unless `typed` is the short form of an option, such as -v. */
+static int letter_find(const char *typed)
+{
+	for (int id = 0; id < OPTIONS; id++)
+		if (typed[1] && typed[1] == option_specs[id].letter && !typed[2])
+			return id;
+	return -1;
+}
+
 /* Returns how many arguments it took. */
 static int flag_parse(struct options *options, char **argv)
 {
 	const char *typed = argv[0], *start = typed + strspn(typed, "-");
 	const char *value = strchr(start, '=');
 	AUTO_FREE char *name = must(strndup(start, strcspn(start, "=\r")));
-	int id = start == typed + 2 ? option_find(name) : -1;
+	int id = start == typed + 2 ? option_find(name) : letter_find(typed);
 
 	if (id < 0)
 		return flag_unknown(typed, name, options->verb);
@@ -104,10 +113,6 @@ int args_parse(struct invocation *invocation, enum verb verb, char **argv)
 	while (*argv && !invocation->command) {
 		int taken = 1;
 
-		if (!strcmp(*argv, "--help") || !strcmp(*argv, "-h")) {
-			invocation->wants_help = true;
-			return 0;
-		}
 		if (verb == VERB_RUN && !strcmp(*argv, "--"))
 			invocation->command = argv + 1;
 		else if (**argv == '-')
@@ -125,6 +130,8 @@ int args_parse(struct invocation *invocation, enum verb verb, char **argv)
 			taken = stray_refuse(*argv, verb);
 		if (taken < 0)
 			return taken;
+		if (options->help || options->help_all)
+			return 0;
 		argv += taken;
 	}
 

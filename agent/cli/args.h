@@ -11,11 +11,7 @@ struct invocation {
 	const char *profile_name; /* the operand of `profiles` */
 	struct catalog_entry profile; /* `options` borrow from it */
 	uint64_t launched_ns;
-	bool wants_help;
 };
 
 /* `argv` starts after the verb. Any failure is bad usage. */
 int args_parse(struct invocation *invocation, enum verb verb, char **argv);
-
-void help_print_all(void);
-void help_print_verb(enum verb verb);

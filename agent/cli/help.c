@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <stdio.h>
+#include "cli/help.h"
 
-#include "cli/args.h"
+#include <stdio.h>
 
 #define SUMMARY_COLUMN 28
 

@@ -17,7 +17,7 @@ static void options_encode(struct json_object *given, const struct options *opti
 	/* A drain has no use for --user, and version 0.1.0 would refuse it. */
 	for (int id = 0; id < OPTIONS; id++)
 		if (options->given[id] && option_specs[id].type != TYPE_LIST && id != OPTION_USER &&
-		    id != OPTION_PROFILE && id != OPTION_TLS)
+		    id != OPTION_PROFILE && id != OPTION_TLS && !option_is_local(id))
 			json_object_object_add(given, option_specs[id].name,
 					       bytes_new(options->given[id]));
 	for (size_t i = 0; i < options->listed_count; i++) {

@@ -69,7 +69,7 @@ void hook_terms_begin(struct hook_terms *terms, const struct options *agent)
 	options->timeout_ns = agent->timeout_ns;
 	for (int id = 0; id < OPTIONS; id++)
 		if (agent->given[id] && option_applies(id, VERB_WAIT) && id != OPTION_UNDER &&
-		    option_specs[id].type != TYPE_LIST)
+		    option_specs[id].type != TYPE_LIST && !option_is_local(id))
 			options_set(options, id, agent->given[id]);
 	for (size_t i = 0; i < agent->listed_count; i++)
 		if (option_applies(agent->listed[i].id, VERB_WAIT))

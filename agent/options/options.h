@@ -94,12 +94,22 @@ enum option_id {
 	OPTION_DETACH,
 	OPTION_JSON,
 	OPTION_QUIET,
+	OPTION_DRY_RUN,
+	OPTION_VERBOSE,
+	OPTION_HELP,
+	OPTION_HELP_ALL,
 	OPTIONS
 };
 
 static inline bool option_names_target(enum option_id id)
 {
 	return id <= OPTION_ALL;
+}
+
+/* These concern only the command that is typed. No plan, hook or other ebbtide gets them. */
+static inline bool option_is_local(enum option_id id)
+{
+	return id >= OPTION_DRY_RUN;
 }
 
 /* The members of each enum are in the order of the choices in its option_spec.value. */
@@ -190,6 +200,10 @@ struct options {
 	bool detach;
 	bool json;
 	bool quiet;
+	bool dry_run;
+	bool verbose;
+	bool help;
+	bool help_all;
 };
 
 enum option_type {
@@ -206,13 +220,33 @@ enum option_type {
 	TYPE_LIMIT, /* a duration, or infinity */
 };
 
+/* The headings of --help-all and the man page, in their order. */
+enum option_group {
+	GROUP_TARGET,
+	GROUP_PROCEDURE,
+	GROUP_WAITING,
+	GROUP_CLIENTS,
+	GROUP_SIGNALS,
+	GROUP_WORK,
+	GROUP_IGNORES,
+	GROUP_WATCHING,
+	GROUP_KUBERNETES,
+	GROUP_OUTPUT,
+	OPTION_GROUPS
+};
+
 struct option_spec {
 	const char *name;
 	enum option_type type;
 	unsigned int verbs; /* a bit for each verb that takes it */
 	size_t offset;
 	const char *value; /* the value's name in the help; for a choice, "a|b" */
-	const char *help;
+	enum option_group group;
+	const char *help; /* whole sentences, for --help-all and the man page */
+	const char *by_default; /* the default in words; NULL if there is none */
+	const char *brief; /* a few words, for --help and the completions */
+	unsigned int common; /* a bit for each verb whose --help lists it */
+	char letter; /* its short form; 0 if there is none */
 };
 
 extern const struct option_spec option_specs[OPTIONS];

@@ -16,7 +16,8 @@ static const char *const own_keys[] = { "name",	   "action",	      "order",	  "d
 /* --json and --detach are not keys, since they concern the output of the plan as a whole. */
 static bool option_is_key(int id)
 {
-	return id >= 0 && option_applies(id, VERB_STOP) && id != OPTION_DETACH && id != OPTION_JSON;
+	return id >= 0 && option_applies(id, VERB_STOP) && !option_is_local(id) &&
+	       id != OPTION_DETACH && id != OPTION_JSON;
 }
 
 static int keys_check(const struct fields *fields, const char *what)

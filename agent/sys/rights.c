@@ -203,6 +203,6 @@ int rights_explain_attach(int error, const char *cgroup)
 
 void rights_quieten_libbpf(void)
 {
-	if (!getenv("EBBTIDE_DEBUG"))
+	if (!log_shows_debug())
 		libbpf_set_print(NULL);
 }
