@@ -57,9 +57,12 @@ each_file() {
 	"$1" 644 share/ebbtide/alerts.yaml cat deploy/monitoring/alerts.yaml
 	"$1" 644 share/ebbtide/dashboard.json cat deploy/monitoring/dashboard.json
 	"$1" 644 share/ebbtide/workloads.json cat deploy/monitoring/workloads.json
-	for page in deploy/plans/*.yaml; do
+	for page in deploy/{plans,kubernetes,kustomize/hook}/*.yaml deploy/helm/ebbtide/{,files/,templates/}*.*; do
 		"$1" 644 "share/ebbtide/${page#deploy/}" cat "$page"
 	done
+	"$1" 755 share/ebbtide/image/make-image cat deploy/image/make-image.sh
+	"$1" 755 share/ebbtide/image/pack.sh cat deploy/image/pack.sh
+	"$1" 644 share/ebbtide/image/tar.sh cat deploy/image/tar.sh
 	"$1" 644 share/man/man8/ebbtide.8 man_page
 	"$1" 644 share/ebbtide/help.tsv completion_table
 	"$1" 755 share/ebbtide/candidates cat deploy/completion/candidates.sh

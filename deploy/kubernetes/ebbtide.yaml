@@ -1,4 +1,4 @@
-# The node agent, for `kubectl apply -f`. Set `image` to where you pushed build/ebbtide-multiarch.tar.
+# The node agent, for `kubectl apply -f`. Set `image` to where you pushed ebbtide's image.
 # `make manifest` writes this file from deploy/helm/ebbtide.
 apiVersion: v1
 kind: Namespace
