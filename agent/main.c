@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/duration.h"
-#include "base/suggestion.h"
 #include "cli/help.h"
+#include "cli/typos.h"
 #include "cli/verbs.h"
 
 static int (*const verbs[VERBS])(struct invocation *) = {
@@ -28,56 +28,72 @@ static void stdio_fill_closed(void)
 	fd_close(&fd);
 }
 
-static int verb_unknown(const char *typed)
+/* A script that was saved on Windows ends each line with a CR. */
+static bool word_is(const char *word, const char *known)
 {
-	struct suggestion near = { .typed = typed };
+	AUTO_FREE char *trimmed = text_trimmed(word);
 
-	for (int verb = 0; verb < VERBS; verb++)
-		suggestion_offer(&near, verb_names[verb]);
-	if (*typed == '-')
-		log_error("the verb comes first, as in `ebbtide stop %.80s`: see `ebbtide --help`",
-			  typed);
-	else if (near.best)
-		log_error("unknown verb '%.80s': did you mean %s?", typed, near.best);
-	else
-		log_error("unknown verb '%.80s': see `ebbtide --help`", typed);
-	return EXIT_USAGE;
+	return !strcmp(trimmed, known);
+}
+
+static int verb_parse(const char *word)
+{
+	AUTO_FREE char *trimmed = text_trimmed(word);
+	int verb = verb_find(trimmed);
+
+	return verb < 0 ? verb_refuse(word) : verb;
+}
+
+/* Takes the words that may come before the verb, and returns the rest. */
+static char **leading_words_parse(struct options *options, char **argv)
+{
+	for (; *argv; argv++) {
+		if (word_is(*argv, "-v") || word_is(*argv, "--verbose"))
+			options->verbose = true;
+		else if (word_is(*argv, "help") || word_is(*argv, "--help") || word_is(*argv, "-h"))
+			options->help = true;
+		else if (word_is(*argv, "--help-all") || (options->help && word_is(*argv, "--all")))
+			options->help_all = true;
+		else
+			break;
+	}
+	return argv;
+}
+
+static int verbless_run(const struct options *options)
+{
+	if (options->help_all) {
+		help_print_everything();
+	} else if (options->help) {
+		help_print_overview();
+	} else {
+		log_error("no verb given%s: see `ebbtide --help`",
+			  options->verbose ? " (-v is --verbose, not --version)" : "");
+		return EXIT_USAGE;
+	}
+	return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
 	struct invocation invocation = { .launched_ns = clock_now_ns() };
+	struct options *options = &invocation.options;
+	char **words = leading_words_parse(options, argv + (argc > 0));
 	int verb;
 
 	stdio_fill_closed();
-	for (; argc > 1 && (!strcmp(argv[1], "-v") || !strcmp(argv[1], "--verbose"));
-	     argc--, argv++)
-		invocation.options.verbose = true;
-	if (argc < 2) {
-		log_error("no verb given: see `ebbtide --help`");
-		return EXIT_USAGE;
-	}
-	if (!strcmp(argv[1], "--version")) {
+	if (!*words)
+		return verbless_run(options);
+	if (word_is(*words, "--version")) {
 		puts("ebbtide " EBBTIDE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help") ||
-	    !strcmp(argv[1], "--help-all")) {
-		verb = argc > 2 ? verb_find(argv[2]) : -1;
-		if (verb < 0)
-			help_print_all();
-		else
-			help_print_verb(verb);
-		return EXIT_SUCCESS;
-	}
 
-	verb = verb_find(argv[1]);
-	if (verb < 0)
-		return verb_unknown(argv[1]);
-	if (args_parse(&invocation, verb, argv + 2))
-		return report_failure(EXIT_USAGE);
-	if (invocation.options.help || invocation.options.help_all) {
-		help_print_verb(verb);
+	verb = verb_parse(*words);
+	if (verb < 0 || args_parse(&invocation, verb, words + 1))
+		return report_refusal(EXIT_USAGE);
+	if (options->help || options->help_all) {
+		(options->help_all ? help_print_verb_in_full : help_print_verb)(verb);
 		return EXIT_SUCCESS;
 	}
 	log_set_quiet(invocation.options.quiet);

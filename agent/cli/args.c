@@ -9,26 +9,15 @@
 #include "base/memory.h"
 #include "base/suggestion.h"
 #include "base/text.h"
+#include "cli/typos.h"
 #include "options/pod_rules.h"
-
-static int flag_unknown(const char *typed, const char *name, enum verb verb)
-{
-	struct suggestion near = { .typed = name };
-
-	for (int id = 0; id < OPTIONS; id++)
-		if (option_applies(id, verb))
-			suggestion_offer(&near, option_specs[id].name);
-	if (near.best)
-		return fail(-EINVAL, "unknown option %.80s: did you mean --%s?", typed, near.best);
-	return fail(-EINVAL, "unknown option %.80s: see `ebbtide %s --help`", typed,
-		    verb_names[verb]);
-}
 
 /* Returns -1 unless `typed` is the short form of an option, such as -v. */
 static int letter_find(const char *typed)
 {
 	for (int id = 0; id < OPTIONS; id++)
-		if (typed[1] && typed[1] == option_specs[id].letter && !typed[2])
+		if (typed[1] && typed[1] == option_specs[id].letter &&
+		    (!typed[2] || !strcmp(typed + 2, "\r")))
 			return id;
 	return -1;
 }
@@ -41,11 +30,8 @@ static int flag_parse(struct options *options, char **argv)
 	AUTO_FREE char *name = must(strndup(start, strcspn(start, "=\r")));
 	int id = start == typed + 2 ? option_find(name) : letter_find(typed);
 
-	if (id < 0)
-		return flag_unknown(typed, name, options->verb);
-	if (!option_applies(id, options->verb))
-		return fail(-EINVAL, "--%s is not an option of %s: see `ebbtide %s --help`", name,
-			    verb_names[options->verb], verb_names[options->verb]);
+	if (id < 0 || !option_applies(id, options->verb))
+		return flag_refuse(typed, options->verb);
 
 	if (option_specs[id].type == TYPE_SWITCH && value)
 		return fail(-EINVAL, "--%s takes no value: write it alone, or leave it out", name);
@@ -61,24 +47,6 @@ static int flag_parse(struct options *options, char **argv)
 		return fail(-EINVAL, "--%s needs a value: --%s %s", name, name,
 			    option_specs[id].value);
 	return options_set(options, id, argv[1]) ?: 2;
-}
-
-static int stray_refuse(const char *word, enum verb verb)
-{
-	/* A word processor turns dashes into U+2010 to U+2015, or U+2212. */
-	if (text_starts_with(word, "\xe2\x80") || text_starts_with(word, "\xe2\x88\x92"))
-		return fail(-EINVAL,
-			    "'%.80s' starts with a typographic dash or quote: type it again "
-			    "in plain characters",
-			    word);
-	if (!option_applies(OPTION_CGROUP, verb))
-		return fail(-EINVAL, "unexpected argument '%.80s': see `ebbtide %s --help`", word,
-			    verb_names[verb]);
-	return fail(-EINVAL,
-		    "unexpected argument '%.80s': name a target with a flag such as --cgroup or "
-		    "--unit, and "
-		    "quote a value that has spaces",
-		    word);
 }
 
 static int target_options_check(const struct options *options)
@@ -102,6 +70,21 @@ static int target_options_check(const struct options *options)
 	return 0;
 }
 
+/* The catalog knows the names of profiles, but not the two other words that --profile takes. */
+static int profile_read(struct invocation *invocation)
+{
+	struct suggestion near = { .typed = invocation->options.profile };
+	int err = profile_option_read(&invocation->options, &invocation->profile);
+
+	if (err != -ENOENT)
+		return err;
+	suggestion_offer(&near, "auto");
+	suggestion_offer(&near, "none");
+	return near.best ? option_refuse(OPTION_PROFILE, near.typed,
+					 suggestion_question(&near, "").text) :
+			   err;
+}
+
 int args_parse(struct invocation *invocation, enum verb verb, char **argv)
 {
 	struct options *options = &invocation->options;
@@ -115,7 +98,7 @@ int args_parse(struct invocation *invocation, enum verb verb, char **argv)
 
 		if (verb == VERB_RUN && !strcmp(*argv, "--"))
 			invocation->command = argv + 1;
-		else if (**argv == '-')
+		else if (**argv == '-' || word_has_typographic_lead(*argv))
 			taken = flag_parse(options, argv);
 		else if (verb == VERB_RUN)
 			invocation->command = argv;
@@ -127,19 +110,20 @@ int args_parse(struct invocation *invocation, enum verb verb, char **argv)
 			 strcmp(*argv, "\r") != 0)
 			invocation->profile_name = *argv;
 		else if (strcmp(*argv, "\r") != 0)
-			taken = stray_refuse(*argv, verb);
+			taken = operand_refuse(*argv, verb);
+		/* Whoever asks for help gets it, whatever else is wrong with the rest. */
 		if (taken < 0)
-			return taken;
-		if (options->help || options->help_all)
-			return 0;
+			return options->help || options->help_all ? 0 : taken;
 		argv += taken;
 	}
 
+	if (options->help || options->help_all)
+		return 0;
 	if (verb == VERB_RUN && (!invocation->command || !*invocation->command))
 		return fail(-EINVAL, "run needs a command: ebbtide run -- COMMAND");
 	if (option_applies(OPTION_CGROUP, verb) && target_options_check(options))
 		return -EINVAL;
 	if (options_complete(options) || node_options_check(options, profile_check_name))
 		return -EINVAL;
-	return profile_option_read(options, &invocation->profile);
+	return profile_read(invocation);
 }

@@ -10,11 +10,20 @@ int report_failure(enum exit_code code)
 	return (int)code;
 }
 
+int report_refusal(enum exit_code code)
+{
+	const char *text = failure_text();
+	bool is_sentence = text_ends_with(text, ".") || text_ends_with(text, "?");
+
+	log_error("%s%s Nothing was changed.", text, is_sentence ? "" : ".");
+	return (int)code;
+}
+
 int cli_open_target(struct cgroup *group, const struct options *options)
 {
 	int err = resolve_target(group, options);
 
-	return err ? report_failure(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
+	return err ? report_refusal(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
 }
 
 void ending_print(const struct ending *ending, const struct options *options, FILE *people)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/suggestion.h"
 #include "cli/verbs.h"
 #include "join/lock.h"
 #include "plan/load.h"
@@ -18,14 +19,18 @@ static int action_find(const struct invocation *invocation)
 {
 	static const char *const names[ACTIONS] = { "run", "check", "show", "status", "resume" };
 	const struct options *options = &invocation->options;
+	const char *typed = invocation->plan_action ?: "";
+	const char *form = "ebbtide plan run|check|show|status|resume FILE";
+	struct suggestion near = { .typed = typed };
 	int action = 0;
 
-	while (invocation->plan_file && action < ACTIONS &&
-	       strcmp(invocation->plan_action, names[action]) != 0)
-		action++;
-	if (!invocation->plan_file || action == ACTIONS)
-		return fail(-EINVAL, "plan needs an action and a file: ebbtide plan "
-				     "run|check|show|status|resume FILE");
+	for (; action < ACTIONS && strcmp(typed, names[action]) != 0; action++)
+		suggestion_offer(&near, names[action]);
+	if (action == ACTIONS && (invocation->plan_file || near.best || near.completion_count))
+		return fail(-EINVAL, "plan has no action '%.80s': %s", typed,
+			    suggestion_or(&near, "", string_format("write %s", form).text).text);
+	if (!invocation->plan_file)
+		return fail(-EINVAL, "plan needs an action and a file: %s", form);
 	if (action != ACTION_RUN && (options->on_signal || options->reason))
 		return fail(-EINVAL, "--on-signal and --reason are only for `plan run`");
 	if (action != ACTION_RUN && action != ACTION_SHOW && options->from)
@@ -111,7 +116,7 @@ int verb_plan(struct invocation *invocation)
 	int action = action_find(invocation), first_phase;
 
 	if (action < 0)
-		return report_failure(EXIT_USAGE);
+		return report_refusal(EXIT_USAGE);
 	if (action == ACTION_RUN)
 		interrupts_block();
 	path = realpath(typed, NULL);

@@ -29,6 +29,8 @@ int plan_report_conclude(struct json_object *report, const struct options *optio
 
 /* Prints failure_text(), and returns `code`. */
 int report_failure(enum exit_code code);
+/* The same, before anything has been touched. It says so. */
+int report_refusal(enum exit_code code);
 
 /* Prints its own error, and returns 0 or the exit code. */
 int cli_open_target(struct cgroup *group, const struct options *options);

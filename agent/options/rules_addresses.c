@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/auto.h"
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "options/rules_private.h"
 
@@ -48,14 +49,21 @@ const char *protocol_add(struct rules *rules, char *item)
 					     [TREAT_STREAM] = "stream" };
 	char *equals = strchr(item, '='), every_port[] = "1-65535";
 	AUTO_FREE char *name = text_trimmed(equals ? equals + 1 : item);
+	struct suggestion near = { .typed = name };
+	static _Thread_local struct string advice;
 
 	if (equals)
 		*equals = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (!strcasecmp(name, names[i]))
 			return ports_add(rules, equals ? item : every_port, i);
-	return "choose auto, request-reply, http2 or stream, for all ports or for each, as in "
-	       "80=auto,443=request-reply";
+		suggestion_offer(&near, names[i]);
+	}
+	advice = suggestion_or(
+		&near, "",
+		"choose auto, request-reply, http2 or stream, for all ports or for each, as in "
+		"80=auto,443=request-reply");
+	return advice.text;
 }
 
 /* Splits 10.0.0.1:80 or [::1]:80 in place, and removes the brackets. Returns the port's text. */

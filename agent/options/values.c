@@ -2,12 +2,15 @@
 /* Parses the text of one option into its field of `struct options`. */
 #include <event2/util.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/address.h"
 #include "base/auto.h"
 #include "base/duration.h"
+#include "base/memory.h"
 #include "base/signame.h"
+#include "base/suggestion.h"
 #include "options/options.h"
 
 #define TEXT_MAX_BYTES 4095
@@ -22,6 +25,34 @@ static int choice_find(const char *choices, const char *text)
 		choices += length + (choices[length] == '|');
 	}
 	return -1;
+}
+
+static int choice_refuse(enum option_id id, const char *text, const char *trimmed)
+{
+	AUTO_FREE char *choices = must(strdup(option_specs[id].value));
+	struct suggestion near = { .typed = trimmed };
+
+	for (char *rest = choices; rest;)
+		suggestion_offer(&near, strsep(&rest, "|"));
+	return option_refuse(
+		id, text,
+		suggestion_or(&near, "",
+			      string_format("choose one of %s", option_specs[id].value).text)
+			.text);
+}
+
+static int signal_refuse(enum option_id id, const char *text, const char *trimmed)
+{
+	bool has_prefix = !strncasecmp(trimmed, "SIG", 3);
+	struct suggestion near = { .typed = trimmed + (has_prefix ? 3 : *trimmed == '-') };
+
+	for (int number = 1; number < SIGRTMIN; number++)
+		if (sigabbrev_np(number))
+			suggestion_offer(&near, sigabbrev_np(number));
+	return option_refuse(id, text,
+			     suggestion_or(&near, has_prefix ? "SIG" : "",
+					   "name a signal such as TERM, SIGQUIT or 15")
+				     .text);
 }
 
 static int duration_set(enum option_id id, const char *text, uint64_t *ns)
@@ -105,15 +136,10 @@ int options_set(struct options *options, enum option_id id, const char *text)
 		return 0;
 	case TYPE_SIGNAL:
 		*integer = signal_parse(value);
-		if (*integer < 0)
-			return option_refuse(id, text, "name a signal such as TERM, SIGQUIT or 15");
-		return 0;
+		return *integer < 0 ? signal_refuse(id, text, value) : 0;
 	case TYPE_CHOICE:
 		*integer = choice_find(spec->value, value);
-		if (*integer < 0)
-			return option_refuse(id, text,
-					     string_format("choose one of %s", spec->value).text);
-		return 0;
+		return *integer < 0 ? choice_refuse(id, text, value) : 0;
 	default:
 		return duration_set(id, text, field);
 	}

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "plan/outline.h"
 
+#include <string.h>
+
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/signame.h"
@@ -52,6 +54,7 @@ static void services_list(struct json_object *list, const struct plan *plan, enu
 			      goal == GOAL_DRAINED ? "wait" :
 						     verb_names[service->options.verb]);
 		limit_set(entry, "timeout_ms", service->options.timeout_ns);
+		json_set_text(entry, "tls", tls_mode_names[service->options.tls]);
 	}
 }
 
@@ -82,6 +85,15 @@ struct json_object *outline_new(const struct plan *plan, const struct plan_tasks
 	return outline;
 }
 
+/* The default mode goes without saying. */
+static struct string tls_string(const struct json_object *service)
+{
+	const char *mode = json_text(service, "tls");
+
+	return strcmp(mode, tls_mode_names[TLS_READ]) ? string_format(", tls %s", mode) :
+							(struct string){};
+}
+
 static void phase_print(struct json_object *phase, FILE *page)
 {
 	struct json_object *each;
@@ -99,9 +111,9 @@ static void phase_print(struct json_object *phase, FILE *page)
 			  json_text(each, "action"), json_text(each, "what"),
 			  limit_string(phase, "timeout_ms").text);
 	json_each(each, json_get(phase, "services"))
-		page_line(page, "  %s. %s %s (%s)", json_text(each, "step"),
+		page_line(page, "  %s. %s %s (%s%s)", json_text(each, "step"),
 			  json_text(each, "action"), json_text(each, "name"),
-			  limit_string(each, "timeout_ms").text);
+			  limit_string(each, "timeout_ms").text, tls_string(each).text);
 }
 
 void outline_print(struct json_object *outline, FILE *page)

@@ -136,10 +136,8 @@ int catalog_find(const struct catalog *catalog, const char *name, struct catalog
 		return (*found)->profile ? 0 : fail(-EINVAL, "%s", (*found)->refusal.text);
 	vector_each(entry, catalog)
 		suggestion_offer(&near, entry->name.text);
-	if (near.best)
-		return fail(-ENOENT, "there is no profile '%.80s': did you mean %s?", typed,
-			    near.best);
-	return fail(-ENOENT, "there is no profile '%.80s': `ebbtide profiles` lists them", typed);
+	return fail(-ENOENT, "there is no profile '%.80s': %s", typed,
+		    suggestion_or(&near, "", "`ebbtide profiles` lists them").text);
 }
 
 bool program_goes_with(const struct program *program, const struct profile *profile)

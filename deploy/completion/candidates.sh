@@ -8,6 +8,11 @@ set -u
 shopt -s nullglob
 
 table=$(dirname "$0")/help.tsv
+skipped=0
+while [[ $# -gt 1 && $1 =~ ^(-v|--verbose|-h|--help|--help-all|help)$ ]]; do
+	shift
+	((++skipped))
+done
 words=("$@")
 verb=${1:-}
 typed=${words[-1]}
@@ -33,7 +38,6 @@ operands_of_verb() {
 
 options_of_verb() {
 	awk -F '\t' -v verb="$verb" '$1 == "option" && $2 == verb { print $3 "\t" $5 }' "$table"
-	echo --help
 }
 
 value_of_option() {
@@ -107,7 +111,7 @@ value() {
 
 if [ $# = 1 ]; then
 	case $typed in
-	-*) printf '%s\n' --help --version ;;
+	-*) printf '%s\n' --help --help-all --verbose --version ;;
 	*) verbs ;;
 	esac | offer
 	exit
@@ -118,7 +122,7 @@ for ((at = 1; at < $# - 1; at++)); do
 	option=${words[at]}
 	if [[ ${operands[*]} == *COMMAND && ($option == -- || $option != -*) ]]; then
 		[ "$option" != -- ] || ((at++))
-		echo "command $((at + 1))"
+		echo "command $((skipped + at + 1))"
 		exit
 	elif [[ $option != -* ]]; then
 		operands=("${operands[@]:1}")
@@ -139,7 +143,7 @@ if [[ $typed == --*=* ]]; then
 	lead=$option=
 	value "$(value_of_option)" "${typed#*=}"
 elif [[ $typed == [^-]* && ${operands[*]} == *COMMAND ]]; then
-	echo "command $#"
+	echo "command $((skipped + $#))"
 elif [[ $typed != -* && $verb == profiles && ${operands[0]:-} ]]; then
 	profiles | offer
 elif [[ $typed != -* && ${operands[0]:-} =~ \||FILE ]]; then

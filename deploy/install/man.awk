@@ -13,17 +13,20 @@ function term(bold, rest) {
 
 NR == FNR && $1 == "verb" {
 	synopsis = synopsis term("ebbtide " $2, "[OPTION...]" ($3 == "" ? "" : " " $3)) "\n.br\n"
-	commands = commands ".TP\n" term($2, $3) "\n" roff($4) "\n"
+	commands = commands ".TP\n" term($2, $3) "\n" roff($5) "\n"
 }
 
 # An option is listed once, with the verbs that take it.
 NR == FNR && $1 == "option" {
-	entry = ".TP\n" term($3, $4) "\n" roff($5)
+	entry = ".TP\n" term(($9 ? $9 ", " : "") $3, $4) "\n" roff($6)
+	if ($7 != "")
+		entry = entry "\n.br\n" roff("Default: " $7)
 	if (entry in verbs) {
 		verbs[entry] = verbs[entry] ", " $2
 	} else {
 		entries[++count] = entry
 		verbs[entry] = $2
+		headings[count] = $8
 	}
 }
 
@@ -31,8 +34,11 @@ NR == FNR { next }
 $0 == "@SYNOPSIS@" { printf "%s", synopsis; next }
 $0 == "@COMMANDS@" { printf "%s", commands; next }
 $0 == "@OPTIONS@" {
-	for (i = 1; i <= count; i++)
+	for (i = 1; i <= count; i++) {
+		if (headings[i] != headings[i - 1])
+			print ".SS " headings[i]
 		print entries[i] "\n.br\nFor \\fI" verbs[entries[i]] "\\fR."
+	}
 	next
 }
 { print }

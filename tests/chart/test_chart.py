@@ -133,7 +133,7 @@ def test_schema_allows_just_the_options_that_a_rule_can_set(tmp_path):
     schema = json.loads((CHART / "values.schema.json").read_text())
     allowed = schema["properties"]["rules"]["items"]["properties"]["options"]["propertyNames"]["enum"]
     # A rule is for a `wait`, so no other option could be meant.
-    words = subprocess.run([EBBTIDE, "wait", "--help"], capture_output=True, text=True).stdout.split()
+    words = subprocess.run([EBBTIDE, "wait", "--help-all"], capture_output=True, text=True).stdout.split()
 
     def can_set(name):
         result = subprocess.run([EBBTIDE, "serve", "--kubernetes", "--ready", f"--pod-rule=shop:{name}=?"], text=True,

@@ -42,7 +42,7 @@ def verbs():
 def options_of(verb):
     """Each with its value and its help."""
     return {text.split()[0]: " ".join(text.split())
-            for text in re.findall(r"^  (--.*\n.*)", run(EBBTIDE, verb, "--help"), re.M)}
+            for text in re.findall(r"^  (?:-\w, )?(--.*(?:\n      .*)+)", run(EBBTIDE, verb, "--help-all"), re.M)}
 
 
 def drains_nginx(box, nginx, program):
@@ -188,8 +188,8 @@ def test_every_verb_and_option_is_a_candidate(prefix):
 def test_operands_are_completed_from_the_help_alone(tmp_path):
     program = tmp_path / "program"
     program.write_text(r"""#!/bin/sh
-        [ $1 = --help ] && exec echo '  ebbtide sail in|out FILE a summary'
-        printf 'Usage: ebbtide sail [OPTION...] in|out FILE\n  a summary\n\nOptions:\n  --crew N\n      how many\n'""")
+        printf 'Verbs:\n  ebbtide sail [OPTION...] in|out FILE\n      A summary.\n\nOptions:\n'
+        printf '  %s\n      A summary.\n      Verbs: sail.\n' '--crew N' '-h, --help'""")
     program.chmod(0o755)
     (tmp_path / "help.tsv").write_text(run(CHECKOUT / "deploy/install/help-table.sh", program))
     shutil.copy(CHECKOUT / "deploy/completion/candidates.sh", tmp_path / "candidates")
@@ -259,6 +259,9 @@ def test_tab_completes(box, prefix, shell):
         "stop --profile cad\t--profile=no\t": "stop --profile caddy --profile=none",
         "status --profile ./bu\t": "status --profile './busy file'",
         "profiles varn\t": "profiles varnish",
+        "help susp\t": "help suspend",
+        "-v run -- sha256s\t": "-v run -- sha256sum",
+        "stop --dry\t--verb\t--help-a\t": "stop --dry-run --verbose --help-all",
         "doctor --on-t\t": "doctor --on-t",
     }
     with terminal(box, prefix, shell) as enter:

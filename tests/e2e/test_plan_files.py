@@ -30,6 +30,13 @@ def test_show_gives_the_order_and_the_worst_case_with_the_task_files(box):
     assert Agent(box, "plan", "show", "plan.yaml").exits(0).stdout.endswith("worst case: 2m10s\n")
 
 
+def test_show_gives_a_services_tls_mode(box):
+    (box.dir / "plan.yaml").write_text("services:\n  - {unit: db}\n  - {unit: web, tls: announce, timeout: 5s}\n")
+    stopped = plan(box, "show").exits(0).json["phases"][3]["services"]
+    assert {each["name"]: each["tls"] for each in stopped} == {"web": "announce", "db": "read"}
+    assert "stop web (5s, tls announce)" in Agent(box, "plan", "show", "plan.yaml").exits(0).stdout
+
+
 @pytest.mark.parametrize("action", ["check", "run"])
 def test_mistake_is_refused_with_its_line_before_any_task_runs(box, action):
     (box.dir / "plan.yaml").write_text("tasks:\n  - {name: a, phase: terminate, run: [touch, ran]}\nrevrse: no\n")

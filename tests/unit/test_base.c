@@ -162,6 +162,26 @@ TEST(json_hides_what_a_terminal_would_obey_and_reads_back_the_same)
 	assert_string_equal(json_text(parsed, "a"), name);
 }
 
+static struct string question_about(const char *typed)
+{
+	static const char *const words[] = { "run", "stop", "signal", "signal-to", "TERM" };
+	struct suggestion near = { .typed = typed };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		suggestion_offer(&near, words[i]);
+	return suggestion_question(&near, "");
+}
+
+TEST(swapped_letters_and_abbreviations_are_guessed_and_other_words_are_not)
+{
+	assert_string_equal(question_about("rnu").text, "did you mean run?");
+	assert_string_equal(question_about("trem").text, "did you mean TERM?");
+	assert_string_equal(question_about("s").text, "did you mean stop, signal or signal-to?");
+	assert_string_equal(question_about("Signal").text, "did you mean signal?");
+	assert_string_equal(question_about("show").text, "");
+	assert_string_equal(question_about("").text, "");
+}
+
 TEST(a_typo_gets_the_nearest_word_and_nonsense_gets_none)
 {
 	struct suggestion typo = { .typed = "Setle" }, nonsense = { .typed = "x" };
@@ -186,6 +206,8 @@ int main(void)
 		cmocka_unit_test(no_two_names_get_one_label),
 		cmocka_unit_test(a_unit_that_systemd_has_spelled_keeps_its_label),
 		cmocka_unit_test(json_hides_what_a_terminal_would_obey_and_reads_back_the_same),
+		cmocka_unit_test(
+			swapped_letters_and_abbreviations_are_guessed_and_other_words_are_not),
 		cmocka_unit_test(a_typo_gets_the_nearest_word_and_nonsense_gets_none),
 	};
 
