@@ -98,9 +98,5 @@ int main(int argc, char **argv)
 	}
 	log_set_quiet(invocation.options.quiet);
 	log_set_debug(invocation.options.verbose || getenv("EBBTIDE_DEBUG"));
-	if (invocation.options.dry_run) {
-		log_error("this build cannot do --dry-run yet: nothing was done");
-		return EXIT_ERROR;
-	}
 	return verbs[verb](&invocation);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The verbs `stop`, `wait` and `suspend`. */
 #include "base/timer.h"
+#include "cli/status.h"
 #include "cli/verbs.h"
 #include "policy/layouts.h"
 #include "sys/container_stop.h"
@@ -194,6 +195,8 @@ int verb_drain(struct invocation *invocation)
 		return report_failure(EXIT_USAGE);
 	if (rights_check_capabilities(invocation->options.verb))
 		return report_failure(EXIT_ERROR);
+	if (invocation->options.dry_run)
+		return dry_run(invocation, &group);
 	code = invocation->options.detach ?
 		       detach_begin(&detachment, &invocation->options, &group) :
 		       DETACHED;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "join/status.h"
+#include "cli/status.h"
+
 #include "base/duration.h"
 #include "cli/verbs.h"
-#include "join/residents.h"
+#include "join/status.h"
 #include "profile/choice.h"
 #include "report/json.h"
 #include "report/libraries.h"
@@ -17,7 +18,7 @@ static int callers_mark(const struct cgroup *group, struct process_list *process
 	return procs_list(group, &(struct ids){ .items = &self, .count = 1 }, processes);
 }
 
-static void libraries_find(const struct cgroup *group, struct tls_inventory *libraries)
+void libraries_find(const struct cgroup *group, struct tls_inventory *libraries)
 {
 	AUTO(process_list_free) struct process_list processes = {};
 
@@ -74,14 +75,21 @@ static void status_print(const struct options *options, struct json_object *json
 	}
 }
 
-/* Returns false if no resident agent has answered. */
-static bool status_ask(struct residents *residents, const struct cgroup *group,
-		       const struct options *options)
+struct answer status_ask(struct residents *residents, const struct cgroup *group,
+			 const struct options *options)
 {
-	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
 	struct drain_request request = { *options, clock_now_ns(), .has_env = true,
 					 .env = exec_env_own(group) };
-	AUTO(answer_free) struct answer answer = residents_ask(residents, &request, group);
+
+	return residents_ask(residents, &request, group);
+}
+
+/* Returns false if no resident agent has answered. */
+static bool status_relay(struct residents *residents, const struct cgroup *group,
+			 const struct options *options)
+{
+	AUTO(tls_inventory_free) struct tls_inventory libraries = {};
+	AUTO(answer_free) struct answer answer = status_ask(residents, group, options);
 
 	if (answer.offer != OFFER_STATUS)
 		return false;
@@ -125,7 +133,7 @@ int verb_status(struct invocation *invocation)
 		return code;
 	if (rights_check_capabilities(VERB_STATUS))
 		return report_failure(EXIT_ERROR);
-	if (status_ask(&residents, &group, options))
+	if (status_relay(&residents, &group, options))
 		return EXIT_SUCCESS;
 	if (residents_load_observer(&residents) || status_take(residents.observer, &group, options))
 		return report_failure(EXIT_ERROR);

@@ -143,9 +143,15 @@ struct drain {
 
 /* step.c observes the service, asks machine.c what to do, and does it. */
 void drain_step(struct drain *drain);
+struct drain_inputs step_inputs_gather(const struct drain *drain);
 
 /* terms.c puts a caller's terms into the kernel. */
 int terms_apply(struct drain *drain, const struct drain_terms *terms);
+/* Has samples judged as in a drain. By itself, that holds nothing back. */
+int terms_set_drain_mode(struct drain *drain, const struct drain_terms *terms);
+/* Returns true, with a warning, if --gate hold cannot keep all clients waiting. */
+bool terms_warn_of_hold(struct drain *drain, const struct options *options);
+bool stop_is_of_activated_unit(const struct drain *drain, const struct options *options);
 
 /* ending.c detaches from the service, and completes the report. */
 void drain_detach(struct drain *drain);
@@ -157,6 +163,8 @@ void drain_fail(struct drain *drain);
 int stopping_delegate(struct drain *drain, const char *reason);
 void stopping_note_delegated(struct drain *drain, const char *reason);
 int stopping_signal(struct drain *drain, const char *reason);
+/* With signal 0, this only notes who is awaited, for a signal that comes from somebody else. */
+int stopping_first_wave(struct drain *drain, int signal, enum signal_to to);
 int stopping_advance(struct drain *drain);
 void stopping_kill(struct drain *drain, const char *reason);
 /* Undoes the preparations for a signal that was not sent after all. */
@@ -166,6 +174,7 @@ void stopping_schedule_poll(struct drain *drain);
 bool stopping_awaits_proxy(struct drain *drain);
 
 /* second_signal.c follows up a signal that was not enough, if the profile says how. */
+bool second_signal_applies(const struct drain *drain);
 void second_signal_step(struct drain *drain);
 
 /* profiling.c applies the profile. A choice comes into force with the terms that it was made for.

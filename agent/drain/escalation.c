@@ -71,10 +71,14 @@ static void newcomers_list(const struct escalation *escalation, const struct pro
 /* Returns false if the process has gone, or if the signal could not be sent. */
 static bool signal_send(struct escalation *escalation, const struct process *process, int signal)
 {
-	bool is_ours = signal == SIGKILL || (process->pid != escalation->trapping_shell &&
-					     claims_take(&escalation->claims, process, signal));
-	int err = process_signal(process, is_ours ? signal : 0);
+	bool is_ours;
+	int err;
 
+	if (escalation->only_records)
+		return true;
+	is_ours = signal == SIGKILL || (process->pid != escalation->trapping_shell &&
+					claims_take(&escalation->claims, process, signal));
+	err = process_signal(process, is_ours ? signal : 0);
 	if (err == -ESRCH)
 		return false;
 	if (err && is_ours && signal) {
@@ -90,8 +94,8 @@ static bool signal_send(struct escalation *escalation, const struct process *pro
 	return true;
 }
 
-static int signal_for(const struct escalation *escalation, const struct process *process,
-		      int signal)
+int escalation_signal_for(const struct escalation *escalation, const struct process *process,
+			  int signal)
 {
 	if (!escalation->program.count || !signal || signal == SIGKILL)
 		return signal;
@@ -109,7 +113,8 @@ static size_t wave_send(struct escalation *escalation, const struct process_list
 	size_t before = record->count;
 
 	vector_each(process, wave)
-		if (signal_send(escalation, process, signal_for(escalation, process, signal)))
+		if (signal_send(escalation, process,
+				escalation_signal_for(escalation, process, signal)))
 			vector_append(record, *process);
 	process_list_sort(record);
 	return record->count - before;

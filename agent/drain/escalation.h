@@ -15,6 +15,7 @@ struct escalation {
 	/* Unless this is empty, the stop signal is only for these and what descends from them. */
 	struct process_list program;
 	int others_signal; /* what the other processes then get */
+	bool only_records; /* for a dry run: no signal is sent */
 	struct claims claims;
 	struct process_list present;
 	struct process_list signalled; /* sorted */
@@ -29,6 +30,10 @@ void escalation_reset(struct escalation *escalation);
 /* Keeps the stop signal for one program, which then gets it directly and not through a wrapper. */
 void escalation_single_out(struct escalation *escalation, const struct process_list *program,
 			   int others_signal);
+
+/* Returns what `process` gets, if the stop signal is `signal`. */
+int escalation_signal_for(const struct escalation *escalation, const struct process *process,
+			  int signal);
 
 /* Lists the processes in the cgroup. The functions below act on that list. */
 int escalation_survey(struct escalation *escalation);

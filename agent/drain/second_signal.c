@@ -34,6 +34,12 @@ static bool work_may_be_open(struct drain *drain, uint64_t now_ns)
 	       sample_has_known_work(target_snapshot(drain->target));
 }
 
+bool second_signal_applies(const struct drain *drain)
+{
+	return drain->profiling.reliance >= RELIES_FOR_SECOND_SIGNAL &&
+	       drain->profiling.choice.profile->second_signal;
+}
+
 void second_signal_step(struct drain *drain)
 {
 	struct profiling *profiling = &drain->profiling;
@@ -41,8 +47,7 @@ void second_signal_step(struct drain *drain)
 	uint64_t now_ns = clock_now_ns();
 	struct second_signal_times times;
 
-	if (profiling->reliance < RELIES_FOR_SECOND_SIGNAL || !profile->second_signal ||
-	    drain->report.second_signal)
+	if (!second_signal_applies(drain) || drain->report.second_signal)
 		return;
 	times = profile_second_signal_times(profile, drain->terms.options, drain->signalled_ns,
 					    drain->kill_ns);

@@ -5,7 +5,7 @@
 /* A packet that passed the packet program just before the seal reaches its socket in this time. */
 #define SEAL_TRANSIT_NS (1 * MS_NS)
 
-static struct drain_inputs inputs_gather(const struct drain *drain)
+struct drain_inputs step_inputs_gather(const struct drain *drain)
 {
 	return (struct drain_inputs){
 		.options = drain->terms.options,
@@ -153,7 +153,7 @@ static int step_waiting(struct drain *drain)
 	/* If that fails, the drain goes on with the profile that it had. */
 	if (profiling_is_stale(drain))
 		terms_apply(drain, &drain->terms);
-	inputs = inputs_gather(drain);
+	inputs = step_inputs_gather(drain);
 	inputs.is_empty = service_has_exited(drain);
 	if (!inputs.is_empty) {
 		if (!sample_is_due(drain))
@@ -190,7 +190,7 @@ static int step_stopping(struct drain *drain)
 		letting_go_step_stopping(drain);
 		consuming_step_stopping(drain);
 	}
-	inputs = inputs_gather(drain);
+	inputs = step_inputs_gather(drain);
 	inputs.is_empty = escalation_is_over(&drain->escalation);
 	inputs.awaits_proxy = inputs.is_empty && stopping_awaits_proxy(drain);
 	decision = machine_on_step(drain->state, &inputs);

@@ -62,14 +62,12 @@ static void trap_limit(struct drain *drain)
 	drain->container.mains_due_ns = time_after(now_ns, limit_ns);
 }
 
-/* With signal 0, this only notes who is awaited, for a signal that comes from somebody else. */
-static int first_wave_send(struct drain *drain, int signal, enum signal_to to)
+int stopping_first_wave(struct drain *drain, int signal, enum signal_to to)
 {
 	struct escalation *escalation = &drain->escalation;
 	const struct process *init;
 	int err;
 
-	barriers_set_for_signal(drain);
 	escalation->sole_victim = delegation_sole_victim(drain);
 	drain->container.mains_due_ns = 0;
 	err = escalation_survey(escalation);
@@ -82,6 +80,12 @@ static int first_wave_send(struct drain *drain, int signal, enum signal_to to)
 		trap_limit(drain);
 	}
 	return err;
+}
+
+static int first_wave_send(struct drain *drain, int signal, enum signal_to to)
+{
+	barriers_set_for_signal(drain);
+	return stopping_first_wave(drain, signal, to);
 }
 
 static void seal_renew(struct drain *drain, uint64_t lifts_ns)

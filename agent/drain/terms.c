@@ -18,7 +18,7 @@
  * Whether this stops a socket-activated unit. Its listeners outlive it, so a client that is kept
  * waiting is served by its next start.
  */
-static bool stop_is_of_activated_unit(const struct drain *drain, const struct options *options)
+bool stop_is_of_activated_unit(const struct drain *drain, const struct options *options)
 {
 	if (options_strength(options) < STRENGTH_STOP || options->given[OPTION_GATE] ||
 	    !text_ends_with(layout_unit_name(drain->setup.group->name).text, ".service"))
@@ -27,6 +27,17 @@ static bool stop_is_of_activated_unit(const struct drain *drain, const struct op
 		if (!listener->foreign && listener->found.ref.holder.start_ns)
 			return true;
 	return false;
+}
+
+bool terms_warn_of_hold(struct drain *drain, const struct options *options)
+{
+	if (options->gate != GATE_HOLD || listeners_can_be_held(target_listeners(drain->target)))
+		return false;
+	drain_warn(drain, WARNING_HOLD,
+		   "--gate hold cannot bridge a restart on a Unix socket that the service "
+		   "made itself: its clients fail until the successor listens. Have it "
+		   "listen on TCP, or inherit its socket, as from a systemd socket unit.");
+	return true;
 }
 
 static int gate_fit(struct drain *drain, const struct drain_terms *terms)
@@ -38,13 +49,9 @@ static int gate_fit(struct drain *drain, const struct drain_terms *terms)
 	drain->report.holds_for_systemd = stop_is_of_activated_unit(drain, options);
 	gate_spare_inherited(drain->gate,
 			     drain->report.holds_for_systemd || options->gate == GATE_HOLD);
-	if (options->gate == GATE_HOLD && !listeners_can_be_held(target_listeners(drain->target))) {
+	if (terms_warn_of_hold(drain, options)) {
 		const struct options *in_force = drain->report.options;
 
-		drain_warn(drain, WARNING_HOLD,
-			   "--gate hold cannot bridge a restart on a Unix socket that the service "
-			   "made itself: its clients fail until the successor listens. Have it "
-			   "listen on TCP, or inherit its socket, as from a systemd socket unit.");
 		/* It is said before the gate closes, when the first terms are not in force yet. */
 		drain->report.options = in_force ?: options;
 		drain_emit_warnings(drain);
@@ -55,8 +62,7 @@ static int gate_fit(struct drain *drain, const struct drain_terms *terms)
 	return err ?: drain_may_leave_gate(options) ? gate_check_lasting(drain->gate) : 0;
 }
 
-/* Call this after the gate is set, or a client that is told to leave would come straight back. */
-static int draining_begin(struct drain *drain, const struct drain_terms *terms)
+int terms_set_drain_mode(struct drain *drain, const struct drain_terms *terms)
 {
 	const struct options *options = terms->options;
 	uint64_t deadline_ns = time_after(terms->asked_ns, options->timeout_ns);
@@ -64,10 +70,16 @@ static int draining_begin(struct drain *drain, const struct drain_terms *terms)
 	bool is_patient =
 		!options->given[OPTION_SETTLE] && !options->now && !drain->report.took_over;
 
-	notify_clients_begin(drain, options);
-	probing_begin(drain, options);
 	return target_set_draining(drain->target, is_patient ? CONVERSATION_PAUSE_NS : 0,
 				   deadline_ns - spare_ns);
+}
+
+/* Call this after the gate is set, or a client that is told to leave would come straight back. */
+static int draining_begin(struct drain *drain, const struct drain_terms *terms)
+{
+	notify_clients_begin(drain, terms->options);
+	probing_begin(drain, terms->options);
+	return terms_set_drain_mode(drain, terms);
 }
 
 static int target_attach(struct drain *drain, const struct options *options)

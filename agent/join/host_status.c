@@ -30,6 +30,18 @@ static int status_sample(struct client *client, struct profile_choice *choice)
 	return target_sample_as(target, &filled, clock_now_ns(), &processes) ?: err;
 }
 
+/* A dry run words its own report, from these. */
+static void dry_run_parts_set(struct json_object *reply, const struct target *target)
+{
+	AUTO_FREE char *work = plain_work(target_snapshot(target));
+	struct json_object *protocols = json_set_object(reply, "protocols");
+
+	json_set_text(reply, "work", work);
+	vector_each(listener, target_listeners(target))
+		json_set_number(protocols, string_format("%u", listener->found.at.port).text,
+				target_port_protocols(target, listener->found.at.port));
+}
+
 struct json_object *status_window_close(struct client *client)
 {
 	AUTO(service_status_free) struct service_status status = { .state = STATE_SERVING };
@@ -45,6 +57,7 @@ struct json_object *status_window_close(struct client *client)
 	text = plain_status(name, &status, target_snapshot(target));
 	reply = offer_encode(OFFER_STATUS, NULL);
 	json_set_text(reply, "text", text);
+	dry_run_parts_set(reply, target);
 	if (*choice.warning.text)
 		json_set_text(reply, "warning", choice.warning.text);
 	json_object_object_add(reply, "report",

@@ -48,6 +48,19 @@ uint64_t target_count_replies(const struct target *target)
 	return counters.replies;
 }
 
+uint32_t target_port_protocols(const struct target *target, uint16_t port)
+{
+	struct target_counters counters;
+	size_t slot = port % PORT_SLOTS;
+
+	if (!port || bpf_map_lookup_elem(bpf_map__fd(target->observer->bpf->maps.counters_map),
+					 &target->group.id, &counters))
+		return 0;
+	return (counters.http_ports[slot] == port) << PROTOCOL_HTTP1 |
+	       (counters.http2_ports[slot] == port) << PROTOCOL_HTTP2 |
+	       (counters.session_ports[slot].port == port) << counters.session_ports[slot].protocol;
+}
+
 static void sample_begin(struct target *target, uint64_t began_ns)
 {
 	uint64_t replies = target_count_replies(target), busy_ns = target->seen.busy_ns;

@@ -246,6 +246,9 @@ void target_forget_consumers(struct target *target);
 /* Returns the value that the snapshot's `replies` would have now. */
 uint64_t target_count_replies(const struct target *target);
 
+/* Returns a bit for each enum protocol that the port has been noted to speak. */
+uint32_t target_port_protocols(const struct target *target, uint16_t port);
+
 /*
  * Sets `counts` to the losses of all the target's drains so far, if they can be read. The records
  * of new losses are moved to `taken`, which holds up to BLOCKERS_MAX, or discarded if it is NULL.

@@ -46,6 +46,20 @@ static void write_unverified(FILE *page, const struct snapshot *seen)
 		page_line(page, "  unverified: %s", unverified_string(seen).text);
 }
 
+char *plain_work(const struct snapshot *seen)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *page = must(open_memstream(&text, &size));
+
+	if (!seen->blocker_count)
+		page_line(page, "  in flight:  nothing that can be seen");
+	write_blockers(page, "in flight:", seen);
+	write_unverified(page, seen);
+	fclose(page);
+	return must(text);
+}
+
 /* Writes the doubts that no other part of the report names. */
 static void write_other_doubts(FILE *page, const struct drain_report *report)
 {

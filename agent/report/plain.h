@@ -7,6 +7,9 @@
 /* Returns one line with no newline, for any event but EVENT_ENDED. */
 char *plain_event(enum drain_event event, const struct drain_report *report);
 
+/* Returns only the lines that list what is in flight, and what is unverified. */
+char *plain_work(const struct snapshot *seen);
+
 char *plain_ending(const struct drain_report *report);
 char *plain_status(const char *cgroup, const struct service_status *status,
 		   const struct snapshot *seen);
