@@ -5,11 +5,17 @@
 #include <string.h>
 
 #include "base/auto.h"
+#include "base/duration.h"
 #include "base/log.h"
 #include "base/signame.h"
 
 /* A fork bomb must not keep us from the deadline. */
 #define RESCANS_MAX 16
+
+/* A child answers its parent within this time. A loop that never rests is signalled all the same.
+ */
+#define EVENT_LOOP_REST_NS (20 * MS_NS)
+#define EVENT_LOOP_TRIES 15
 
 void escalation_free(struct escalation *escalation)
 {
@@ -68,6 +74,22 @@ static void newcomers_list(const struct escalation *escalation, const struct pro
 			vector_append(found, *process);
 }
 
+/*
+ * Celery's handler raises an exception wherever its main thread is. If a task is then on its way to
+ * a child, it is lost or run twice, or the child takes 30 s to exit. The loop may wake at any
+ * moment, so this blocks, and the signal follows at once.
+ */
+static void event_loop_await(const struct escalation *escalation, const struct process *process,
+			     int signal)
+{
+	if (!escalation->awaits_event_loop || !signal || signal == SIGKILL ||
+	    !process_list_has(&escalation->program, process))
+		return;
+	for (int try = 0; try < EVENT_LOOP_TRIES; try++)
+		if (process_rests_in_event_loop(process->pid, EVENT_LOOP_REST_NS))
+			return;
+}
+
 /* Returns false if the process has gone, or if the signal could not be sent. */
 static bool signal_send(struct escalation *escalation, const struct process *process, int signal)
 {
@@ -78,6 +100,7 @@ static bool signal_send(struct escalation *escalation, const struct process *pro
 		return true;
 	is_ours = signal == SIGKILL || (process->pid != escalation->trapping_shell &&
 					claims_take(&escalation->claims, process, signal));
+	event_loop_await(escalation, process, signal);
 	err = process_signal(process, is_ours ? signal : 0);
 	if (err == -ESRCH)
 		return false;

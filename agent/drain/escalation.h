@@ -16,6 +16,7 @@ struct escalation {
 	struct process_list program;
 	int others_signal; /* what the other processes then get */
 	bool only_records; /* for a dry run: no signal is sent */
+	bool awaits_event_loop; /* the program is signalled only when its event loop rests */
 	struct claims claims;
 	struct process_list present;
 	struct process_list signalled; /* sorted */

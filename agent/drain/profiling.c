@@ -143,6 +143,7 @@ struct first_signal profiling_address(struct drain *drain)
 	if (drain->profiling.reliance == RELIES_ON_NOTHING)
 		return first;
 	escalation_single_out(&drain->escalation, &choice->processes, first.signal);
+	drain->escalation.awaits_event_loop = choice->profile->prefetches;
 	first.signal = choice->profile->options.signal;
 	if (!options->given[OPTION_SIGNAL_TO])
 		first.to = choice->profile->options.signal_to;

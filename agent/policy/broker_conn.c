@@ -3,7 +3,8 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
+
+#include "policy/syscalls.h"
 
 enum broker_mode rules_broker_mode(const struct rules *rules, const struct endpoint *peer)
 {
@@ -38,15 +39,6 @@ struct consumer_conn consumer_state(const struct evaluation *evaluation,
 	const struct consumer_conn *state = jobs_consumer_conn(evaluation->jobs, out->cookie);
 
 	return state ? *state : (struct consumer_conn){};
-}
-
-static bool syscall_waits_for_events(long nr)
-{
-#ifdef SYS_epoll_wait
-	if (nr == SYS_epoll_wait)
-		return true;
-#endif
-	return nr == SYS_epoll_pwait || nr == SYS_epoll_pwait2 || nr == SYS_io_uring_enter;
 }
 
 bool evidence_attends(const struct evidence *evidence, const struct found_outbound *out)

@@ -64,3 +64,12 @@ const struct syscall_info syscall_table[SYSCALLS_MAX] = {
 	NAMED(vfork),
 #endif
 };
+
+bool syscall_waits_for_events(long nr)
+{
+#ifdef SYS_epoll_wait
+	if (nr == SYS_epoll_wait)
+		return true;
+#endif
+	return nr == SYS_epoll_pwait || nr == SYS_epoll_pwait2 || nr == SYS_io_uring_enter;
+}

@@ -2,6 +2,8 @@
 /* The syscalls that count as work. Any other counts only during an uninterruptible sleep. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "abi/target.h"
 
 struct syscall_info {
@@ -10,3 +12,6 @@ struct syscall_info {
 };
 
 extern const struct syscall_info syscall_table[SYSCALLS_MAX];
+
+/* Whether it is the call in which an event loop sleeps. */
+bool syscall_waits_for_events(long nr);

@@ -12,6 +12,7 @@
 #include "base/auto.h"
 #include "base/text.h"
 #include "policy/procfs.h"
+#include "policy/syscalls.h"
 #include "sys/pseudofile.h"
 
 /* PROC_PID_INIT_INO: the machine's own PID namespace, from which everything is visible. */
@@ -109,11 +110,16 @@ int procs_check_visible(const struct cgroup *group)
 	return err;
 }
 
+static uint64_t status_number(const char *status, const char *field, int base)
+{
+	const char *line = strstr(status, field);
+
+	return line ? strtoull(line + strlen(field), NULL, base) : 0;
+}
+
 static uint64_t status_mask(const char *status, const char *field)
 {
-	const char *mask = strstr(status, field);
-
-	return mask ? strtoull(mask + strlen(field), NULL, 16) : 0;
+	return status_number(status, field, 16);
 }
 
 uint64_t process_handled_signals(pid_t pid)
@@ -154,6 +160,28 @@ bool process_has_thread_with_mask(pid_t pid, bool (*fits)(uint64_t blocked_signa
 			   fits(status_mask(status, "\nSigBlk:"));
 	closedir(threads);
 	return is_found;
+}
+
+/* How often its main thread has gone to sleep, or 0 if that cannot be read. */
+static uint64_t process_count_sleeps(pid_t pid)
+{
+	char status[8192];
+
+	proc_read(pid, "status", status, sizeof(status));
+	return status_number(status, "\nvoluntary_ctxt_switches:", 10);
+}
+
+bool process_rests_in_event_loop(pid_t pid, uint64_t rest_ns)
+{
+	uint64_t sleeps = process_count_sleeps(pid);
+	char call[256];
+
+	usleep(rest_ns / 1000);
+	/* The file begins with the number of the call, or with "running", which reads as 0. */
+	if (proc_read(pid, "syscall", call, sizeof(call)))
+		return true;
+	return syscall_waits_for_events(strtol(call, NULL, 10)) &&
+	       process_count_sleeps(pid) == sleeps;
 }
 
 char *process_executable(pid_t pid)

@@ -24,6 +24,10 @@ uint64_t process_handled_signals(pid_t pid);
 /* Whether `fits` is true of the signals that one of its first threads blocks. */
 bool process_has_thread_with_mask(pid_t pid, bool (*fits)(uint64_t blocked_signals));
 
+/* Blocks for `rest_ns`. True if its main thread slept in an event loop throughout, or is
+ * unreadable. */
+bool process_rests_in_event_loop(pid_t pid, uint64_t rest_ns);
+
 /* Each returns an empty string if it cannot be read. Free the result. */
 char *process_executable(pid_t pid);
 char *process_command_line(pid_t pid, size_t limit, size_t *length);

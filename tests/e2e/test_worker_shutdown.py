@@ -1,4 +1,7 @@
 """--consumer never keeps a worker from its own graceful shutdown."""
+import os
+from pathlib import Path
+
 import pytest
 
 from harness.agent import drain
@@ -6,6 +9,7 @@ from harness.brokers import Redis, journal
 from harness.job_queues import RQ, Celery, Sidekiq
 from harness.patience import until
 from harness.services import PYTHON
+from harness.tripwire import Tripwire
 
 
 @pytest.mark.parametrize("framework, backlog", [(Sidekiq, 300), (Sidekiq, 0), (Celery, 300), (RQ, 300), (RQ, 0)])
@@ -132,4 +136,27 @@ def test_pushed_reply_that_a_shutdown_awaits_gets_in(box):
         link.read_response()""")
     until(lambda: journal(box, "connected"), "the worker")
     drain(box, "stop", "--consumer", "127.0.0.1:6379=push", "--kill-after", "6s").exits(0)
+    assert worker.wait() == 0
+
+
+def test_worker_that_prefetches_is_signalled_between_two_events(box):
+    """Like Celery, it acts on the signal wherever it is. It is in the middle of an event until the test ends that."""
+    profile, busy, event = box.dir / "worker.yaml", box.dir / "busy", box.dir / "event"
+    profile.write_text("drains-itself: true\nprefetches: true\n")
+    busy.touch()
+    os.mkfifo(event)
+    worker = box.spawn([PYTHON, "-c", """if True:
+        import os, select, signal
+        signal.signal(signal.SIGTERM, lambda *_: os._exit(status))
+        status = 1
+        open("event").read()
+        status = 0
+        select.epoll().poll()"""])
+    with event.open("w"):
+        stop = drain(box, "stop", "--profile", profile, "--busy-file", busy).says("draining")
+        tripwire = Tripwire(box, stop, "clock_nanosleep")
+        busy.unlink()
+        tripwire.trips().step()
+    until(lambda: "poll" in Path(f"/proc/{worker.pid}/wchan").read_text(), "its event loop")
+    tripwire.release().exits(0)
     assert worker.wait() == 0
