@@ -15,7 +15,8 @@ void forecast_begin_sample(struct forecast *forecast)
 {
 	vector_each(port, &forecast->ports) {
 		port->encrypted_streak = port->encrypted ? port->encrypted_streak + 1 : 0;
-		port->silent = port->joined = port->encrypted = port->unknown = 0;
+		port->silent = port->joined = port->encrypted = port->unknown = port->multiplexed =
+			0;
 	}
 }
 
@@ -46,6 +47,10 @@ void forecast_note_work(struct forecast *forecast, const struct found_work *work
 	if (!is_encrypted && protocol_has_parser(work->protocol))
 		port->protocols |= 1U << work->protocol;
 
+	if (work->is_exact && work->protocol == PROTOCOL_HTTP2 && work->kind == WORK_UNVERIFIED) {
+		port->multiplexed++;
+		port->multiplexed_max = MAX(port->multiplexed_max, port->multiplexed);
+	}
 	/* Up to its first reply, a connection is with the parser of the handshake. */
 	if (work->is_exact || work->protocol == PROTOCOL_TLS || work->kind == WORK_STREAM)
 		return;
@@ -61,7 +66,7 @@ void forecast_note_work(struct forecast *forecast, const struct found_work *work
 
 uint32_t port_count_older(const struct forecast *forecast, const struct port_forecast *port)
 {
-	uint32_t older = port->silent + port->joined;
+	uint32_t older = port->silent + port->joined + port->multiplexed_max;
 
 	return forecast->has_resident ? MIN(older, forecast->unverified) : older;
 }

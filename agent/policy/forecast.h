@@ -56,6 +56,9 @@ struct port_forecast {
 	uint32_t joined; /* they are read, but not from their start */
 	uint32_t encrypted;
 	uint32_t unknown;
+	uint32_t multiplexed; /* they are HTTP/2, and may have streams from before the watch */
+	uint32_t
+		multiplexed_max; /* over all samples, since a stream that is seen hides the doubt */
 	uint32_t encrypted_streak; /* how many samples before that had an encrypted one, in a row */
 };
 

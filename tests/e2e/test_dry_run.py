@@ -107,6 +107,7 @@ def test_clients_of_nginx_notice_nothing_whatever_the_options(box):
     assert (box.target.pids(), sorted(connections()), load.poll()) == (pids, peers, None)
     assert not box.state_dir.exists()
     assert says(plain["exact"], f"Port {PORT} speaks HTTP/1") and plain["replies"]
+    assert says(plain["exact"], "HTTP/2") and says(plain["guessed"], f"port {http2[1]}", "began before the watch")
     assert {each["signal"] for each in at_once["signals"]} == {"SIGKILL"} and len(wave(at_once, "first")) == 3
     assert says(at_once["advice"], "leave --now out")
     assert {each["action"] for each in holding["gate"]} == {"hold"}
