@@ -38,12 +38,12 @@ static struct options status_options(const struct options *stop)
 static void resident_view_adopt(struct forecast *forecast, const struct json_object *reply)
 {
 	const struct json_object *report = json_get(reply, "report");
-	uint64_t oldest_ns = json_object_get_double(json_get(report, "oldest")) * SECOND_NS;
+	double oldest = json_object_get_double(json_get(report, "oldest"));
 
 	forecast->has_resident = true;
 	forecast->inflight = json_number(report, "inflight");
 	forecast->unverified = json_number(report, "unverified");
-	forecast->longest_ns = MAX(forecast->longest_ns, oldest_ns);
+	forecast->longest_ns = MAX(forecast->longest_ns, (uint64_t)(oldest * SECOND_NS));
 	vector_each(port, &forecast->ports)
 		port->protocols |= json_number(json_get(reply, "protocols"),
 					       string_format("%u", port->port).text);

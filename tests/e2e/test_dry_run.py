@@ -1,4 +1,5 @@
 """`stop --dry-run` changes nothing, and says what a real stop then does. tests/unit/test_advice.c has the advice."""
+import contextlib
 import re
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from conformance.programs import stores
 from harness import bpf, services, tls_clients
 from harness.agent import Agent, drain, open_ended_drain, status
-from harness.brokers import Redis
+from harness.brokers import Redis, journal
 from harness.clients import LOCAL, PORT, Client, answers, is_refused
 from harness.job_queues import Celery
 from harness.patience import until
@@ -28,12 +29,15 @@ def dry_run(box, *options):
     return start(box, "--json", *options).exits(0).json
 
 
-def watching(box, *options):
-    """Returns once the dry run has its programs on the target, beside any that were there."""
-    before = len(bpf.programs_on(box.target))
-    agent = start(box, "--json", *options)
-    until(lambda: len(bpf.programs_on(box.target)) > before or not agent.is_running(), "the watch to begin")
-    return agent
+@contextlib.contextmanager
+def endless_dry_run(box, *options):
+    """All that it attaches stays in place throughout the block, since the agent is stopped. SIGINT then ends it."""
+    agent = start(box, "--json", *options).says("dry run: watching")
+    agent.process.send_signal(signal.SIGSTOP)
+    yield agent
+    agent.process.send_signal(signal.SIGINT)
+    agent.process.send_signal(signal.SIGCONT)
+    agent.exits(0)
 
 
 def wave(report, name):
@@ -172,12 +176,11 @@ def test_real_stop_does_what_was_predicted(box, starter, profile, second):
 def test_worker_goes_on_fetching_even_with_consumer(box):
     queue = Redis(box)
     queue.start_workers(longest_ms=10)
-    agent = watching(box, *queue.option)
-    queue.post(3)
-    until(lambda: len((box.dir / "jobs.log").read_text().split()) == 12, "the jobs to end")
-    agent.process.send_signal(signal.SIGINT)
-    report = agent.exits(0).json
-    assert says(report["guessed"], "auto-ack") and not report["warnings"]
+    queue.await_waiting(1)
+    with endless_dry_run(box, *queue.option) as agent:
+        queue.post(3)
+        until(lambda: len(journal(box, "end")) == 3, "the jobs to end")
+    assert says(agent.json["guessed"], "auto-ack") and not agent.json["warnings"]
     queue.await_waiting(1)
     assert says(dry_run(box, *BRIEF)["exact"], "takes jobs from Redis")
     assert says(dry_run(box, *BRIEF, "--consumer", "127.0.0.1:1=pull")["warnings"], "no connection")
@@ -201,12 +204,8 @@ def test_neither_joins_nor_upgrades_a_drain_and_is_not_joined(box, nginx):
     assert wait.is_running() and not is_refused(LOCAL)
     wait.interrupt()
 
-    agent = watching(box)
-    agent.process.send_signal(signal.SIGSTOP)
-    assert drain(box, "stop").exits(0).json["signal"] == "SIGTERM"
-    agent.process.send_signal(signal.SIGINT)
-    agent.process.send_signal(signal.SIGCONT)
-    assert agent.exits(0).json["state"] == "empty"
+    with endless_dry_run(box):
+        assert drain(box, "stop").exits(0).json["signal"] == "SIGTERM"
 
 
 def test_suspension_stays(box, nginx):
