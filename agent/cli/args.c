@@ -66,7 +66,8 @@ static int target_options_check(const struct options *options)
 			    verb_names[options->verb], count ? "exactly one" : "a",
 			    options->verb == VERB_RESUME ? ", --self or --all" : " or --self");
 	if (options->under && !options->unit && !options->container && !options->pod)
-		return fail(-EINVAL, "--under does nothing without --unit, --container or --pod");
+		return fail(-EINVAL, "--under does nothing without --unit, --container or --pod: "
+				     "it only narrows the search for those");
 	return 0;
 }
 

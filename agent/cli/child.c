@@ -24,7 +24,9 @@ __attribute__((noreturn)) static void child_exec(char **command, const sigset_t 
 	execvp(command[0], command);
 	error = errno;
 	signal(SIGTTOU, SIG_IGN);
-	log_error("cannot run %s: %m", command[0]);
+	log_error("cannot run %s: %m. %s", command[0],
+		  error == ENOENT ? "Check its name, PATH and any #! line." :
+				    "Check that it is a program which this user may execute.");
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
 }
 
@@ -53,7 +55,9 @@ int child_start(struct child *child, char **command, const struct cgroup *group,
 	}
 	fd_close(&ends[1]);
 	if (child->pid < 0)
-		return fail(-errno, "cannot fork: %m");
+		return fail(
+			-errno,
+			"cannot start a process: %m. Check the limits on processes and memory.");
 
 	/* Wait for the exec to close the pipe. Before that, a drain could find the cgroup empty. */
 	if (read(started, &nothing, 1) < 0)

@@ -71,7 +71,10 @@ static int child_await(const struct options *options, const struct cgroup *group
 		return EXIT_SUCCESS;
 	}
 	waitpid(pid, NULL, 0);
-	log_error("%s", length > 0 ? word : "the detached drain ended before it began");
+	log_error("%s",
+		  length > 0 ? word :
+			       "the detached ebbtide died before its drain was under way: check "
+			       "the service with `ebbtide status`, and try again without --detach");
 	return EXIT_ERROR;
 }
 
@@ -85,7 +88,7 @@ int detach_begin(struct detachment *detachment, const struct options *options,
 		return report_failure(EXIT_ERROR);
 	pid = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 	if (pid < 0) {
-		log_error("cannot detach: %m");
+		log_error("cannot start a process for --detach: %m. Nothing was changed.");
 		return EXIT_ERROR;
 	}
 	close(ends[pid ? 1 : 0]);

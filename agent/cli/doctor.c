@@ -32,8 +32,7 @@ static int check_btf(void)
 	struct btf *kernel = err ? NULL : btf__load_vmlinux_btf();
 
 	if (!err && !kernel)
-		return fail(-errno,
-			    "cannot parse the kernel's BTF: %m. EBBTIDE_DEBUG=1 shows why.");
+		return fail(-errno, "cannot parse the kernel's BTF: %m. Add -v to see why.");
 	btf__free(kernel);
 	return err;
 }
@@ -52,15 +51,15 @@ static const struct check {
 	const char *purpose;
 } checks[] = {
 	{ "capabilities", check_capabilities, NULL, true, "to load BPF programs and to signal" },
-	{ "cgroup2", check_cgroup2, NULL, true, "to name a service" },
+	{ "cgroup2", check_cgroup2, NULL, true, "to find a service's processes" },
 	{ "btf", check_btf, NULL, true, "to read the kernel's structures" },
 	{ "programs", NULL, trial_check_programs, true, "to see what is in flight" },
 	{ "tcp-gate", NULL, trial_check_tcp_gate, true, "to refuse new TCP connections" },
-	{ "state", statedir_probe, NULL, true, "for drains to find each other" },
+	{ "state", statedir_probe, NULL, true, "so that a second drain can join the first" },
 	{ "unix-gate", NULL, trial_check_unix_gate, false, "to refuse new Unix connections" },
 	{ "destroy", diag_probe_destroy, NULL, false,
-	  "for --consumer with a broker that is pulled from" },
-	{ "pins", check_pins, NULL, false, "for suspend and --on-timeout leave" },
+	  "to end a worker's waiting fetch from Redis" },
+	{ "pins", check_pins, NULL, false, "to stay closed after suspend and --on-timeout leave" },
 	{ "tls-read", NULL, trial_check_tls_read, false, "to count requests inside TLS" },
 	{ "tls-announce", NULL, trial_check_tls_announce, false, "for --tls announce" },
 };
@@ -151,5 +150,8 @@ int verb_doctor(struct invocation *invocation)
 		target_report(result, prints, &group, &libraries);
 	if (options->json)
 		puts(json_line(result));
+	fflush(stdout);
+	if (prints && !usable)
+		log_note("no service can be drained here until each MISSING line is put right");
 	return usable ? EXIT_SUCCESS : EXIT_ERROR;
 }

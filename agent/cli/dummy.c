@@ -97,7 +97,7 @@ int dummy_start(struct dummy *dummy)
 		return err;
 	if (send(dummy->channel_fd, "", 1, MSG_NOSIGNAL) != 1 ||
 	    read(dummy->channel_fd, dummy->addresses, sizeof(dummy->addresses)) <= 0)
-		return fail(-EIO, "a process of our own could not listen on a socket");
+		return fail(-EIO, "the dummy service could not listen on a socket");
 	return 0;
 }
 

@@ -58,7 +58,9 @@ static int plan_resume(const struct plan *plan, const char *path, const struct o
 	if (rights_check_capabilities(VERB_RESUME) || statedir_prepare())
 		return report_failure(EXIT_ERROR);
 	if (lock_is_held(plan_id(path))) {
-		log_error("%s is running: interrupt it, and then resume", path);
+		log_error("%s is running, so nothing was reopened: interrupt it, and then resume. "
+			  "`ebbtide plan status` shows its pid.",
+			  path);
 		return EXIT_ERROR;
 	}
 	for (size_t i = plan->services.count; i--;) {
@@ -114,6 +116,7 @@ int verb_plan(struct invocation *invocation)
 	AUTO_FREE char *from = text_trimmed(options->from ?: "");
 	AUTO_FREE char *path = NULL;
 	int action = action_find(invocation), first_phase;
+	int (*refuse)(enum exit_code) = action == ACTION_RUN ? report_refusal : report_failure;
 
 	if (action < 0)
 		return report_refusal(EXIT_USAGE);
@@ -121,19 +124,19 @@ int verb_plan(struct invocation *invocation)
 		interrupts_block();
 	path = realpath(typed, NULL);
 	if (!path) {
-		log_error("cannot read %s: %m", typed);
+		log_error("cannot read the plan %s: %m", typed);
 		return EXIT_USAGE;
 	}
 	if (action == ACTION_STATUS)
 		return plan_status(path, options);
 	if (plan_load(&plan, typed))
-		return report_failure(EXIT_USAGE);
+		return refuse(EXIT_USAGE);
 	if (action == ACTION_RESUME)
 		return plan_resume(&plan, path, options);
 
 	first_phase = options->from ? plan_find_phase(&plan, from) : 0;
 	if (first_phase < 0)
-		return report_failure(EXIT_USAGE);
+		return refuse(EXIT_USAGE);
 	if (action == ACTION_RUN)
 		return verb_plan_run(invocation, &plan, path, (size_t)first_phase);
 	if (task_files_check(&files, &plan))

@@ -88,7 +88,7 @@ int caller_prepare(struct plan_caller *caller)
 	struct plan_run *run = &caller->run;
 
 	if (caller_check(caller))
-		return report_failure(EXIT_USAGE);
+		return report_refusal(EXIT_USAGE);
 	if (!plan_stops_services(run->plan, run->first_phase) || run->residents)
 		return 0;
 	if (rights_check_capabilities(VERB_STOP))

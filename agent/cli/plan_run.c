@@ -18,7 +18,8 @@ static void on_interrupt(void *context, int signal)
 
 	if (caller_ignores(caller, signal))
 		return;
-	log_note("the plan goes on for its first caller");
+	log_note("interrupted, but the plan goes on for its first caller: interrupt that one to "
+		 "abort it");
 	caller->exit_code = EXIT_STILL_RUNNING;
 	event_base_loopbreak(caller->run.loop);
 }
@@ -47,7 +48,9 @@ static void caller_join(struct plan_caller *caller)
 				    &(struct timeval){ .tv_usec = RETRY_MS * 1000L });
 	} else {
 		wire = wire_new(caller->run.loop, fd, on_leader_message, caller);
-		log_note("joined the run that pid %d has begun, on its terms", wire_peer(wire));
+		log_note("joined the run that pid %d has begun: its options apply, and this "
+			 "command's do not",
+			 wire_peer(wire));
 	}
 	loop_run_with_interrupts(caller->run.loop, on_interrupt, caller);
 }
@@ -62,7 +65,9 @@ static void caller_take_over(struct plan_caller *caller, struct json_object *rec
 	caller->run.first_phase = (size_t)phase;
 	caller->run.inherited = record;
 	caller->is_under_way = true;
-	log_note("its first caller has died: taking over from %s", json_text(record, "phase"));
+	log_note("the plan's first caller has died: taking over from %s, and running that phase "
+		 "again",
+		 json_text(record, "phase"));
 }
 
 static void caller_run_to_end(struct plan_caller *caller, uint64_t asked_ns)
@@ -100,7 +105,7 @@ static int sigterm_await(struct plan_caller *caller)
 
 	if (code)
 		return code;
-	log_note("waiting for SIGTERM");
+	log_note("waiting for SIGTERM, which will start the plan");
 	caller->run.reason = caller->run.reason ?: "SIGTERM";
 	caller->is_under_way = true;
 	return interrupt_await() == SIGTERM ? 0 : EXIT_STILL_RUNNING;

@@ -31,7 +31,9 @@ static int list_for_target(const struct cgroup *group, struct ids *targets, stru
 	bool draining = lock_peek(group->id, &drain);
 
 	if (draining && (drain.verb == VERB_STOP || drain.verb == VERB_RUN))
-		return fail(-EBUSY, "pid %d is stopping %s: interrupt it, and then resume",
+		return fail(-EBUSY,
+			    "pid %d is stopping %s, and resume does not cancel a stop: interrupt "
+			    "it with Ctrl-C or `kill`, and then resume",
 			    drain.pid, group->name);
 	suspension_sweep(group);
 	suspension_list_near(group, targets, above);
@@ -51,8 +53,10 @@ static int above_check(const struct cgroup *group, const struct options *options
 	gated = gated ?: suspension_read(target, &status);
 	if (gated <= 0)
 		return gated;
-	return fail(-EBUSY, "%s is still gated as a part of %s: resume that", group->name,
-		    status.cgroup.text);
+	return fail(
+		-EBUSY,
+		"%s is still gated as a part of %s: resume that cgroup to let new connections in",
+		group->name, status.cgroup.text);
 }
 
 static int resume_each(const struct ids *targets, struct json_object *resumed)
@@ -89,7 +93,8 @@ void resumed_print(struct json_object *result, const struct options *options, co
 	if (options->json || options->quiet)
 		return;
 	if (!json_object_array_length(resumed) && code == EXIT_SUCCESS)
-		log_note("%s %s suspended", target ?: "nothing", target ? "is not" : "is");
+		log_note("%s %s suspended, so there is nothing to reopen", target ?: "nothing",
+			 target ? "is not" : "is");
 	for (size_t i = 0; i < json_object_array_length(resumed); i++) {
 		AUTO_FREE char *name = text_for_terminal(
 			json_object_get_string(json_object_array_get_idx(resumed, i)));

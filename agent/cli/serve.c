@@ -81,7 +81,9 @@ static void on_interrupt(void *context, int signal)
 	if (!may_wait)
 		event_base_loopbreak(server->loop);
 	else if (hooks)
-		log_note("exiting after %s; another signal ends that", counted(hooks, "hook").text);
+		log_note("exiting after %s; another signal exits at once, and those pods then stop "
+			 "before they have drained",
+			 counted(hooks, "hook").text);
 	server->is_stopping = true;
 	host_retire(server->host);
 	event_release(&server->readiness);
@@ -96,7 +98,7 @@ static void on_succeeded(int signal, short what, void *context)
 	(void)what;
 	fd_close(&server->ready_fd);
 	host_retire(server->host);
-	log_note("another agent has taken over; exiting after %s",
+	log_note("another agent has taken over; exiting after %s in progress",
 		 counted(node_retire(server->node), "hook").text);
 }
 

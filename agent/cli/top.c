@@ -82,7 +82,7 @@ static int top_run(struct monitor *monitor, const struct options *options)
 			view_arrange(&view);
 			rows_print(&view, options->json);
 			if (fflush(stdout))
-				return fail(-errno, "cannot write: %m");
+				return fail(-errno, "cannot write to standard output: %m");
 			sleep_until(is_last || is_interrupted ? 0 : next_ns);
 		}
 		view.has_ended |= is_last;

@@ -28,7 +28,8 @@ void trial_end(struct trial *trial)
 
 static int not_tried(const struct trial *trial)
 {
-	failure_set("it loads, but could not be tried on a service: %s", trial->obstacle.text);
+	failure_set("it loads, but could not be tried on a dummy service: %s",
+		    trial->obstacle.text);
 	return NOT_TRIED;
 }
 
@@ -80,7 +81,7 @@ int trial_check_programs(struct trial *trial)
 	err = err ?: target_sample(trial->target, clock_now_ns());
 	err = err ?: request_observe(trial);
 	if (err)
-		trial->obstacle = string_format("the check of the programs has failed");
+		trial->obstacle = string_format("the `programs` check above failed");
 	return err;
 }
 
@@ -138,8 +139,9 @@ static int problem_keep(struct string *problem, int err)
 
 int trial_check_tls_read(struct trial *trial)
 {
-	int err = trial->observer ? tls_trial_read(&trial->tls, trial->observer) :
-				    fail(-ENOEXEC, "it takes the programs, which do not load");
+	int err = trial->observer ?
+			  tls_trial_read(&trial->tls, trial->observer) :
+			  fail(-ENOEXEC, "it needs the `programs` check above, which failed");
 
 	return problem_keep(&trial->reading_problem, err) ?:
 		       problem_keep(&trial->returning_problem, tls_trial_return(trial->tls));
@@ -147,8 +149,9 @@ int trial_check_tls_read(struct trial *trial)
 
 int trial_check_tls_announce(struct trial *trial)
 {
-	int err = *trial->reading_problem.text ? fail(-ENOEXEC, "it takes tls-read") :
-						 tls_trial_load_editor(trial->tls);
+	int err = *trial->reading_problem.text ?
+			  fail(-ENOEXEC, "it needs the `tls-read` check above, which failed") :
+			  tls_trial_load_editor(trial->tls);
 
 	return problem_keep(&trial->editing_problem, err);
 }

@@ -126,7 +126,7 @@ static int time_take(struct hook_terms *terms, size_t index, const char *value)
 			    "%s cannot be '%.80s': write a duration such as 30, 500ms or 1m30s",
 			    option_specs[id].name, value);
 	else if (id == OPTION_TIMEOUT && !ns)
-		return fail(-EINVAL, "timeout must be positive");
+		return fail(-EINVAL, "timeout must be positive, as in timeout=25s");
 	terms->is_taken[index] = true;
 	time_set(terms, index, text.text);
 	return is_repeated ? fail(-EINVAL, "%s is given twice: the last one counts",

@@ -112,8 +112,8 @@ int options_complete(struct options *options)
 		return fail(-EINVAL,
 			    "suspend never signals: use --on-timeout leave or abort, or stop");
 	if (verb == VERB_SUSPEND && options->gate != GATE_REFUSE)
-		return fail(-EINVAL,
-			    "a suspended gate can only refuse: drop --gate, or use wait or stop");
+		return fail(-EINVAL, "a suspended gate can only refuse new connections: drop "
+				     "--gate, or use wait or stop");
 	if (options->given[OPTION_HOLD_FOR] && options->gate != GATE_HOLD)
 		return fail(-EINVAL, "--hold-for does nothing without --gate hold: add that");
 	if (options->given[OPTION_CONSUMER] && options->on_timeout == ON_TIMEOUT_LEAVE)

@@ -6,6 +6,7 @@
 #include "base/auto.h"
 #include "base/memory.h"
 #include "base/query_string.h"
+#include "base/suggestion.h"
 #include "options/rules.h"
 
 /* A rule can set what the agent can set for every hook, and --consumer. */
@@ -15,6 +16,17 @@ static bool rule_can_set(enum option_id id)
 	       (id >= OPTION_TIMEOUT && id < OPTION_JSON && option_applies(id, VERB_SERVE));
 }
 
+static int rule_option_refuse(const char *name)
+{
+	struct suggestion near = { .typed = name + strspn(name, "-") };
+
+	for (int id = 0; id < OPTIONS; id++)
+		if (rule_can_set(id))
+			suggestion_offer(&near, option_specs[id].name);
+	return fail(-EINVAL, "'%.80s' is not an option of a hook's drain: %s", name,
+		    suggestion_or(&near, "", "see kubernetes.md in the manual").text);
+}
+
 static int rule_option_set(void *context, const char *key, const char *value)
 {
 	AUTO_FREE char *name = text_trimmed(key);
@@ -22,14 +34,15 @@ static int rule_option_set(void *context, const char *key, const char *value)
 	struct hook_terms *terms = context;
 
 	if (id < 0 || !rule_can_set(id))
-		return fail(-EINVAL, "'%.80s' is not an option of a hook's drain", name);
+		return rule_option_refuse(name);
 	if (option_specs[id].type == TYPE_SWITCH && value && strcasecmp(value, "true") != 0)
 		return strcasecmp(value, "false") ? fail(-EINVAL, "%s is true or false", name) : 0;
 	if (option_specs[id].type != TYPE_SWITCH && !value)
 		return fail(-EINVAL, "%s needs a value", name);
 	/* Whoever can call the hook could otherwise keep the worker from its queue. */
 	if (id == OPTION_CONSUMER && terms->is_outsiders)
-		return fail(-EPERM, "a call from outside the node does not gate a consumer");
+		return fail(-EPERM, "a call from outside the node does not gate a consumer, so the "
+				    "worker goes on taking messages");
 	return hook_terms_set(terms, id, value ?: "");
 }
 

@@ -95,7 +95,9 @@ static void task_files_scan(struct task_files *files, const struct plan *plan, b
 		if (is_task_file(entries[i]->d_name))
 			task_file_read(files, plan, path);
 		else if (warns && access(path, X_OK))
-			log_note("warning: %s is no task, as it does not end in .yaml", path);
+			log_note("warning: %s is no task, as it does not end in .yaml: it will not "
+				 "run",
+				 path);
 		free(entries[i]);
 	}
 }

@@ -49,7 +49,10 @@ int plan_find_phase(const struct plan *plan, const char *name)
 	if (near.best)
 		return fail(-ENOENT, "there is no phase '%.80s': did you mean %s?", name,
 			    near.best);
-	return fail(-ENOENT, "there is no phase '%.80s', built in or under `phases`", name);
+	return fail(-ENOENT,
+		    "there is no phase '%.80s', built in or under `phases`: use one of those, or "
+		    "add it there",
+		    name);
 }
 
 static int dependencies_check(const struct plan *plan)

@@ -107,7 +107,8 @@ static int service_check_unique(const struct plan *plan, const struct plan_servi
 					    "duplicate service '%s': it is on line %zu already",
 					    service->name, value_line(other->at));
 		if (targets_are_alike(&other->options, &service->options))
-			return value_refuse(service->at, "duplicate target: '%s' has that of '%s'",
+			return value_refuse(service->at,
+					    "duplicate target: '%s' names the same target as '%s'",
 					    service->name, other->name);
 	}
 	return 0;

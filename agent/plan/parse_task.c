@@ -24,7 +24,11 @@ static int command_parse_keys(struct plan_task *task, const struct fields *field
 			return value_refuse(field->at,
 					    "%s is for a task that signals, not for `run`",
 					    field->key);
-	return err || task->command.count ? err : value_refuse(run->at, "run has no command");
+	return err || task->command.count ?
+		       err :
+		       value_refuse(
+			       run->at,
+			       "run has no command: write it as `run: [PROGRAM, ARGUMENT, ...]`");
 }
 
 static int task_parse(struct plan_task *task, const struct plan *plan)

@@ -21,11 +21,12 @@ void phase_read_files(struct runner *runner)
 		if (task->phase < runner->phase &&
 		    plan_runs_phase(run->plan, run->first_phase, task->phase) &&
 		    !timeline_has(run, "task", "name", task->name))
-			entry_add(runner, "task", task->name, "too late",
-				  string_format("%s came after %s had begun",
-						task->at.document->path,
-						run->plan->phases.items[task->phase].name)
-					  .text);
+			entry_add(
+				runner, "task", task->name, "too late",
+				string_format("%s came after %s had begun, so the task was not run",
+					      task->at.document->path,
+					      run->plan->phases.items[task->phase].name)
+					.text);
 }
 
 static void tasks_start(struct runner *runner, const struct plan_tasks *tasks, uint64_t deadline_ns)

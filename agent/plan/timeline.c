@@ -123,7 +123,9 @@ static struct string headline_string(const struct json_object *report)
 		return string_format("running for %s, in phase %s (pid %s)", elapsed.text,
 				     phase ?: "none", json_text(report, "pid"));
 	if (!strcmp(state, "died"))
-		return string_format("its ebbtide died in phase %s", phase ?: "none");
+		return string_format("its ebbtide died in phase %s, so it did not finish: run it "
+				     "again, or reopen its services with `ebbtide plan resume`",
+				     phase ?: "none");
 	if (!json_text(report, "outcome"))
 		return string_format("it has not run");
 	if (phase)

@@ -72,8 +72,8 @@ struct admission admission_with_pod(const struct http_request *request, const st
 				    bool is_draining, bool has_room)
 {
 	if (is_draining && !has_room)
-		return refuse_late(HOOK_ERROR_LIMIT, STATUS_TOO_MANY, "too many calls are waiting",
-				   has_room);
+		return refuse_late(HOOK_ERROR_LIMIT, STATUS_TOO_MANY,
+				   "too many calls are waiting for this agent already", has_room);
 	if (request->flaw)
 		return accept_despite(HOOK_ERROR_REQUEST, request->flaw);
 	if (strcmp(request->path, "/drain") != 0)

@@ -133,7 +133,8 @@ void api_client_post(struct api_client *client, const char *path, const char *js
 	struct post *post;
 	int err = client->posts.count < POSTS_MAX ?
 			  authorization_read(client, authorization) :
-			  fail(-EBUSY, "%d others are waiting for the API server", POSTS_MAX);
+			  fail(-EBUSY, "%d other Events are already waiting for the API server",
+			       POSTS_MAX);
 
 	if (err) {
 		client->on_failure(client->context, failure_text());
@@ -168,7 +169,8 @@ int api_client_open(struct api_client **opened, struct event_base *loop, const c
 	if (!client->host ||
 	    !text_to_number(getenv("KUBERNETES_SERVICE_PORT") ?: "", UINT16_MAX, &port))
 		return fail(-EINVAL, "--pod-events needs KUBERNETES_SERVICE_HOST and "
-				     "KUBERNETES_SERVICE_PORT, which a pod is given");
+				     "KUBERNETES_SERVICE_PORT, which Kubernetes sets in a pod: run "
+				     "the agent in one, or set both");
 	client->port = port;
 	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
 	client->tls = must(SSL_CTX_new(TLS_client_method()));

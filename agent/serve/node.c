@@ -113,10 +113,12 @@ void node_report_ready(const struct node *node)
 	const struct options *options = node->setup.options;
 
 	if (access(options->pod_logs, R_OK))
-		log_note("warning: pods are known only by their UIDs, as %s cannot be read: %m",
+		log_note("warning: pods are known only by their UIDs, as %s cannot be read: %m. "
+			 "Options that name a namespace match no pod: see --pod-logs.",
 			 options->pod_logs);
 	if (node_fails_every_pod(node))
-		log_note("warning: this agent is not ready until it can answer some pod's hook");
+		log_note("warning: this agent is not ready until it can answer some pod's hook. "
+			 "The warnings above say why it cannot.");
 	log_note("answering preStop hooks under %s, where there %s %s", node->setup.top->path,
 		 node->pods.count == 1 ? "is" : "are", counted(node->pods.count, "pod").text);
 }

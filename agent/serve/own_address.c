@@ -82,7 +82,8 @@ static void newcomer_prefer(int fd, const struct options *options)
 static int own_address_listen(struct own_address *address)
 {
 	if (listen(address->fd, SOMAXCONN))
-		return fail(-errno, "cannot listen on %s: %m. See --listen.",
+		return fail(-errno,
+			    "cannot listen on %s: %m. Choose another address with --listen.",
 			    listen_text(address->options));
 	if (address->options->kubernetes)
 		newcomer_prefer(address->fd, address->options);
@@ -116,17 +117,17 @@ int own_address_bind(struct own_address **bound, struct event_base *loop,
 	if (fd >= 0)
 		return 0;
 	if (options->kubernetes && fd == -EADDRINUSE && address_is_an_agents(options)) {
-		log_note("an older agent has %s, which this one takes when that one exits",
+		log_note("an older agent has %s: this one will listen there once that one exits",
 			 listen_text(options));
 		address->rebind = must(evtimer_new(loop, on_rebind, address));
 		return 0;
 	}
 	if (options->given[OPTION_LISTEN] || !options->kubernetes)
-		return fail(fd, "cannot listen on %s: %s. See --listen.", listen_text(options),
-			    strerror(-fd));
+		return fail(fd, "cannot listen on %s: %s. Choose another address with --listen.",
+			    listen_text(options), strerror(-fd));
 	/* Only hostNetwork pods need this address, so the agent goes on without it. */
-	log_note("warning: cannot listen on %s: %s. The hooks of hostNetwork pods will fail: see "
-		 "--listen.",
+	log_note("warning: cannot listen on %s: %s. The hooks of hostNetwork pods will fail: "
+		 "choose another address with --listen.",
 		 LISTEN_DEFAULT, strerror(-fd));
 	return 0;
 }

@@ -56,8 +56,9 @@ void pod_check(struct pod *pod)
 	pod->has_failed = pod_join_network(pod) != 0;
 	if (pod->has_failed && !pod->has_warned) {
 		pod->has_warned = true;
-		log_note("warning: the hook of pod %s will fail: %s", pod_string(&pod->name).text,
-			 failure_text());
+		log_note("warning: the hook of pod %s will fail, so it would stop without a drain: "
+			 "%s",
+			 pod_string(&pod->name).text, failure_text());
 	}
 	pod->check_gap_ns *= 2;
 	if (!pod->http && pod->check_gap_ns <= CHECK_GAP_MAX_NS)

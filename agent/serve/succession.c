@@ -19,7 +19,8 @@ static int lock_examine(struct flock *lock)
 		return err;
 	fd = statedir_open("agents");
 	if (fd < 0 || fcntl(fd, F_GETLK, lock))
-		return fail(-errno, "cannot use the state directory: %m");
+		return fail(-errno, "cannot use the state directory: %m. Check /run/ebbtide, or "
+				    "EBBTIDE_STATE_DIR.");
 	return fd_take(&fd);
 }
 

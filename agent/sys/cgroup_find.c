@@ -81,20 +81,23 @@ static int search_refuse_ambiguous(const struct search *search)
 	for (size_t i = 0; i < search->matches.count && i < MATCHES_LISTED_MAX; i++)
 		fprintf(stream, "%s%s", i ? ", " : "", search->matches.items[i].name);
 	fclose(stream);
-	return fail(
-		-ENOTUNIQ,
-		"--%s %.80s matches %zu cgroups; give more of it, or --cgroup with one of: %s%s",
-		option_specs[search->kind].name, search->typed, search->matches.count, list,
-		search->matches.count > MATCHES_LISTED_MAX ? ", ..." : "");
+	return fail(-ENOTUNIQ,
+		    "--%s %.80s matches %zu cgroups: give more of its name or id, or use --cgroup "
+		    "with one of: %s%s",
+		    option_specs[search->kind].name, search->typed, search->matches.count, list,
+		    search->matches.count > MATCHES_LISTED_MAX ? ", ..." : "");
 }
 
 static const char *search_advice(enum option_id kind)
 {
 	if (kind == OPTION_POD)
-		return "give its UID, not its name, and run this on its node";
+		return "give its UID, not its name, and run this on its node. `kubectl get pod "
+		       "NAME -o yaml` shows the UID";
 	if (kind == OPTION_CONTAINER)
-		return "give its name or its id, and see that it is running";
-	return "see that it is running, and give its own name, not an alias";
+		return "give its name or its id, and see that it is running (`docker ps`, `podman "
+		       "ps`)";
+	return "see that it is running (`systemctl status`), and give its own name, not an "
+	       "alias";
 }
 
 int cgroup_find(struct cgroup *group, const struct cgroup *top, enum option_id kind,

@@ -47,7 +47,7 @@ int cgroup_open_path(struct cgroup *group, const char *path)
 		return err;
 	real = realpath(path, NULL);
 	if (!real)
-		return fail(-errno, "cannot resolve %s: %m", path);
+		return fail(-errno, "cannot find the real path of the cgroup %s: %m", path);
 
 	*group = (struct cgroup){ .dir_fd = fd_take(&fd), .id = info.st_ino, .path = real };
 	/* A mount whose root is outside our cgroup namespace is named as if it were the root. */
@@ -83,8 +83,9 @@ int cgroup_open(struct cgroup *group, const char *typed)
 	if (filesystem == CGROUP2_SUPER_MAGIC)
 		return cgroup_open_path(group, path);
 	return fail(-ENOENT,
-		    "no cgroup %s in the v2 tree at %s: use --pid, or the path after "
-		    "`0::` in /proc/PID/cgroup",
+		    "no cgroup %s in the v2 tree at %s: check that the service is running. Name it "
+		    "with --unit, --container or --pid, or give the path after `0::` in "
+		    "/proc/PID/cgroup",
 		    path, mount.point);
 }
 
@@ -105,15 +106,18 @@ int cgroup_open_by_pid(struct cgroup *group, pid_t pid)
 		return err;
 	do {
 		if (!list || getline(&line, &size, list) <= 0)
-			return fail(-ESRCH, "no process %d: check the id with ps", pid);
+			return fail(
+				-ESRCH,
+				"no process %d: it may have exited already. Check the id with ps",
+				pid);
 	} while (!text_starts_with(line, "0::"));
 	line[strcspn(line, "\n")] = '\0';
 
 	below = path_below(line + 3, mount.root);
 	if (!below || text_starts_with(below, "/../") || !strcmp(below, "/.."))
 		return fail(-ENOENT,
-			    "cannot place the cgroup of process %d under %s, which belongs "
-			    "to another cgroup namespace: use --cgroup",
+			    "cannot find the cgroup of process %d under %s, since that mount "
+			    "belongs to another cgroup namespace: use --cgroup",
 			    pid, mount.point);
 	path = path_join(mount.point, below);
 	return cgroup_open_path(group, path);

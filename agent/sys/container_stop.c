@@ -27,10 +27,11 @@ static void on_inspected(void *context)
 		stop->failure =
 			string_format("%s, so the container may start again", call->failure.text);
 	if (!is_over && clock_now_ns() >= stop->deadline_ns)
-		stop->failure = string_format("%s does not have the container as stopped: run `%s "
-					      "stop %.12s`",
-					      runtime_names[call->runtime],
-					      runtime_names[call->runtime], stop->id.text);
+		stop->failure = string_format(
+			"the service has stopped, but %s does not have the container as stopped, "
+			"and may start it again: run `%s "
+			"stop %.12s`",
+			runtime_names[call->runtime], runtime_names[call->runtime], stop->id.text);
 	if (is_over || *stop->failure.text)
 		stop_finish(stop);
 	else

@@ -168,12 +168,13 @@ int diag_probe_destroy(void)
 	if (setsockopt(victim, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof(drop_all)) ||
 	    listen(victim, 1) || getsockname(victim, &name, &(socklen_t){ sizeof(name) }) ||
 	    getsockopt(victim, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) }))
-		return fail(-errno, "cannot make a socket to try destroying: %m");
+		return fail(-errno, "cannot create a socket with which to test SOCK_DESTROY: %m");
 	listener.local = endpoint_v4(0, ntohs(name.sin_port));
 	err = socket_destroy(fd, &listener, cookie);
 	if (err)
 		return fail(err,
-			    "--consumer cannot withdraw a fetch on this kernel: %s. That takes the "
+			    "--consumer cannot end a worker's waiting fetch on this kernel: %s. "
+			    "That needs the "
 			    "tcp_diag module and CONFIG_INET_DIAG_DESTROY.",
 			    strerror(-err));
 	return 0;

@@ -74,7 +74,7 @@ int netns_enter(struct netns_visit *visit, int netns_fd)
 		return 0;
 	if (home < 0 || setns(netns_fd, CLONE_NEWNET))
 		return fail(-errno, "cannot enter the service's network namespace: %m. "
-				    "That takes CAP_SYS_ADMIN.");
+				    "That takes CAP_SYS_ADMIN: run as root, or grant it.");
 	*visit = (struct netns_visit){ true, fd_take(&home) };
 	return 0;
 }
@@ -85,7 +85,7 @@ void netns_leave(struct netns_visit *visit)
 		return;
 	/* Going on would act on the wrong network. Exiting is safe, as it opens our gates. */
 	if (setns(visit->home_fd, CLONE_NEWNET)) {
-		log_error("cannot return to our network namespace: %m");
+		log_error("cannot return to ebbtide's own network namespace: %m");
 		_exit(EXIT_FAILURE);
 	}
 	fd_close(&visit->home_fd);

@@ -39,7 +39,7 @@ int pod_open_netns(const struct cgroup *pod)
 		if (errno != ENOENT && errno != ESRCH)
 			return fail(-errno,
 				    "cannot open the network namespace of process %d: %m. "
-				    "That takes CAP_SYS_PTRACE.",
+				    "That takes CAP_SYS_PTRACE: run as root, or grant it.",
 				    process->pid);
 	}
 	return -ESRCH;

@@ -97,15 +97,16 @@ int procs_check_visible(const struct cgroup *group)
 
 	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
 	    strtol(self, NULL, 10) != getpid())
-		return fail(-EPERM, "/proc belongs to another PID namespace: mount this one's "
+		return fail(-EPERM, "/proc belongs to another PID namespace, so its process ids "
+				    "are wrong here: mount this namespace's own "
 				    "(`unshare --mount-proc`)");
 	if (!stat("/proc/self/ns/pid", &ns) && ns.st_ino == FIRST_PID_NAMESPACE_INODE)
 		return 0;
 	err = cgroup_list_pids(group, &pids);
 	if (!err && ids_contain(&pids, 0))
 		return fail(-EPERM,
-			    "%s has processes that this PID namespace hides: run ebbtide in "
-			    "the host's (hostPID, --pid=host)",
+			    "%s has processes that this PID namespace hides: run ebbtide in the "
+			    "host's PID namespace (hostPID, --pid=host)",
 			    group->name);
 	return err;
 }

@@ -73,7 +73,8 @@ static int outsiders_check(const struct cgroup *group, pid_t pid)
 		if (!err && !process->spared && !process_list_descends(&processes, process, pid))
 			return fail(-EPERM,
 				    "%s also holds %s[%d], which is outside the tree of process "
-				    "%d: add --broad to drain the whole cgroup",
+				    "%d, and would be drained with it: give the service a cgroup "
+				    "of its own, or add --broad to drain the whole cgroup",
 				    group->name, process->comm, process->pid, pid);
 	return err;
 }
@@ -89,7 +90,9 @@ int resolve_check_single(const struct cgroup *group, const struct options *optio
 	if (options->broad)
 		return 0;
 	if (kind)
-		return fail(-EPERM, "%s is %s: name one service, or add --broad", group->name,
-			    kind);
+		return fail(-EPERM,
+			    "%s is %s, which may hold several services: name one service, or add "
+			    "--broad to drain all of them",
+			    group->name, kind);
 	return options->pid ? outsiders_check(group, options->pid) : 0;
 }

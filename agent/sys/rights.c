@@ -114,12 +114,13 @@ const char *rights_probe_obstacle(void)
 	int err = uprobe_multi_works() ? 0 : uprobe_attach_event(&nowhere, 0);
 
 	if (err == -EOPNOTSUPP)
-		return "the kernel has no uprobes: they take CONFIG_UPROBE_EVENTS, and /sys";
+		return "the kernel has no uprobes: they need CONFIG_UPROBE_EVENTS, and a mounted "
+		       "/sys";
 	if (err != -EACCES && err != -EPERM && err != -ENOSYS)
 		return NULL;
 	if (!has_capability(CAP_SYS_ADMIN))
 		return "on this kernel a uprobe takes CAP_SYS_ADMIN";
-	return "seccomp or a security module forbids perf_event_open(), which a uprobe takes";
+	return "seccomp or a security module forbids perf_event_open(), which a uprobe needs";
 }
 
 /* This is no trial, as Linux 6.12 and earlier log a warning for each program that may write. */
@@ -155,21 +156,23 @@ int rights_explain_bpf(int result, const char *what)
 	int error = error_cause(result);
 	bool is_shortage = error == -EMFILE || error == -ENOMEM;
 	const char *obstacle = is_shortage ? NULL : rights_read_obstacle();
-	const char *advice =
-		"It takes Linux 6.1 or later; EBBTIDE_DEBUG=1 shows the kernel's reason.";
+	const char *advice = "ebbtide needs Linux 6.1 or later. Add -v to see the kernel's reason, "
+			     "or run `ebbtide doctor`.";
 
 	if (obstacle)
 		return fail(error, "cannot %s. %s", what, obstacle);
 	if (error == -E2BIG)
 		return fail(error,
-			    "cannot %s: the kernel allows 64 programs in one place. `ebbtide "
-			    "resume` some services.",
+			    "cannot %s: the kernel allows 64 programs in one place, and suspended "
+			    "services keep theirs. Reopen some with `ebbtide resume`.",
 			    what);
 	if (error == -EPERM || error == -ENOSYS)
 		advice = "The kernel, seccomp, a security module or a user namespace forbids it: "
 			 "run on the host, or see `ebbtide doctor`.";
 	else if (is_shortage)
-		advice = "Raise this process's limit.";
+		advice = error == -EMFILE ?
+				 "Raise this process's limit on open files (`ulimit -n`)." :
+				 "Raise this process's limit on memory.";
 	return fail(error, "cannot %s: %s. %s", what, strerror(-error), advice);
 }
 
@@ -180,7 +183,7 @@ int rights_explain_load(int error, const char *what)
 		return rights_explain_bpf(error, what);
 	return fail(error,
 		    "cannot %s: this kernel's verifier finds a program too complex. Please report "
-		    "that, with the kernel's version and what EBBTIDE_DEBUG=1 shows.",
+		    "that, with the kernel's version and what -v shows.",
 		    what);
 }
 

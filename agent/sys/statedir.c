@@ -47,7 +47,8 @@ int statedir_prepare(void)
 			    path);
 	/* A service manager or a kubelet may have made it for us, readable by all. */
 	if (info.st_mode & 0077 && chmod(path, 0700))
-		return fail(-errno, "cannot make %s private: %m", path);
+		return fail(-errno, "cannot make the state directory %s private to this user: %m",
+			    path);
 	return 0;
 }
 

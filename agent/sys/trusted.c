@@ -17,13 +17,13 @@
 static int writers_check(const char *path, const char *part, uid_t owner, bool others_can_write)
 {
 	if (owner && owner != geteuid())
-		return fail(
-			-EPERM,
-			"%s: another user could write it, as %s belongs to uid %u: `chown root` "
-			"that, or use a copy elsewhere",
-			path, part, owner);
+		return fail(-EPERM,
+			    "%s: another user could write it, as %s belongs to uid %u: run `chown "
+			    "root` on that, or use a copy elsewhere",
+			    path, part, owner);
 	if (others_can_write)
-		return fail(-EPERM, "%s: another user could write it: `chmod go-w %s`", path, part);
+		return fail(-EPERM, "%s: another user could write it: run `chmod go-w %s`", path,
+			    part);
 	return 0;
 }
 

@@ -56,5 +56,7 @@ int uprobe_try(struct link_store *store, bool is_multi)
 	probed_call();
 	link_store_drop(store, &stored);
 	bpf_map_lookup_elem(map_fd, &(uint32_t){ 0 }, &copied);
-	return copied ? 0 : fail(-ENODATA, "a uprobe attaches, but did not see a call");
+	return copied ? 0 :
+			fail(-ENODATA,
+			     "a test uprobe attached, but missed the call that it was set on");
 }

@@ -58,7 +58,9 @@ char *details_text(const struct view *view)
 	const struct service_stats *service = view_chosen(view);
 
 	if (!service)
-		return must(strdup(string_format("%s: gone\n", view->chosen).text));
+		return must(strdup(
+			string_format("%s: gone (its cgroup no longer exists)\n", view->chosen)
+				.text));
 	return plain_status(service->cgroup, &service->status, service_stats_snapshot(service));
 }
 

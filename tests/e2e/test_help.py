@@ -92,6 +92,7 @@ def test_help_gives_the_verbs_own_defaults():
     ("plan rnu none.yaml", "did you mean run?"),
     ("plan chekc", "did you mean check?"),
     ("plan none.yaml", "needs an action and a file"),
+    ("serve --kubernetes --ready --pod-rule shop:setle=1s", "did you mean settle?"),
     ("profiles cad", "did you mean caddy?"),
     ("run \u2013timeout 5s -- true", "typographic dash, not two hyphens: did you mean --timeout?"),
     (f"wait {NOWHERE} --signal TERM", "--signal is not an option of wait, only of stop and run"),
