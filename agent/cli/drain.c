@@ -192,9 +192,9 @@ int verb_drain(struct invocation *invocation)
 	if (code)
 		return code;
 	if (resolve_check_single(&group, &invocation->options))
-		return report_failure(EXIT_USAGE);
+		return report_refusal(EXIT_USAGE);
 	if (rights_check_capabilities(invocation->options.verb))
-		return report_failure(EXIT_ERROR);
+		return report_refusal(EXIT_ERROR);
 	if (invocation->options.dry_run)
 		return dry_run(invocation, &group);
 	code = invocation->options.detach ?
@@ -206,7 +206,7 @@ int verb_drain(struct invocation *invocation)
 	standin = invocation->options.detach ? 0 : standin_leave(&group);
 	if (residents_prepare(&residents)) {
 		detach_confirm(&detachment, failure_text());
-		return report_failure(EXIT_ERROR);
+		return report_refusal(EXIT_ERROR);
 	}
 	return drain_to_end(invocation, &residents, &group, &detachment, standin);
 }

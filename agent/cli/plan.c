@@ -124,8 +124,8 @@ int verb_plan(struct invocation *invocation)
 		interrupts_block();
 	path = realpath(typed, NULL);
 	if (!path) {
-		log_error("cannot read the plan %s: %m", typed);
-		return EXIT_USAGE;
+		failure_set("cannot read the plan %s: %m", typed);
+		return refuse(EXIT_USAGE);
 	}
 	if (action == ACTION_STATUS)
 		return plan_status(path, options);

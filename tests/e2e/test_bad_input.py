@@ -91,7 +91,7 @@ def test_file_or_threaded_cgroup_as_the_target(box):
     (WITHOUT_CGROUP2, ["cgroup v2 is not mounted", "mount -t cgroup2"]),
 ], ids=["bpf", "perfmon", "net_admin", "kill", "userns", "btf", "cgroup2"])
 def test_missing_right_or_feature(box, nginx, through, words):
-    assert_refused(Agent(box, "stop", "--cgroup", box.target.path, through=through), 1, *words)
+    assert_refused(Agent(box, "stop", "--cgroup", box.target.path, through=through), 1, "Nothing was changed", *words)
     Client().get()
 
     assert_refused(Agent(box, "run", "touch", "started", through=through), 1, "not started", *words)
