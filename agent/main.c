@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "cli/help.h"
 #include "cli/typos.h"
+#include "cli/verbose.h"
 #include "cli/verbs.h"
 
 static int (*const verbs[VERBS])(struct invocation *) = {
@@ -97,6 +98,6 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	log_set_quiet(invocation.options.quiet);
-	log_set_debug(invocation.options.verbose || getenv("EBBTIDE_DEBUG"));
+	verbose_begin(&invocation);
 	return verbs[verb](&invocation);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What several verbs print. */
+#include "cli/verbose.h"
 #include "cli/verbs.h"
 #include "plan/run.h"
 #include "report/words.h"
@@ -23,6 +24,8 @@ int cli_open_target(struct cgroup *group, const struct options *options)
 {
 	int err = resolve_target(group, options);
 
+	if (!err)
+		verbose_name_target(group, options);
 	return err ? report_refusal(err == -ENOTUNIQ ? EXIT_USAGE : EXIT_ERROR) : 0;
 }
 

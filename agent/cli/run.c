@@ -6,6 +6,7 @@
 
 #include "base/timer.h"
 #include "cli/child.h"
+#include "cli/verbose.h"
 #include "cli/verbs.h"
 #include "gate/gate.h"
 #include "sys/entrypoint.h"
@@ -223,6 +224,8 @@ static int supervisor_prepare(struct supervisor *supervisor)
 	if (supervisor->is_entrypoint && supervisor->asked->user)
 		terminal_hand_over(&supervisor->user);
 	err = err ?: group_prepare(supervisor);
+	if (!err)
+		verbose_name_target(&supervisor->group, supervisor->asked);
 	err = err ?: observer_open(&supervisor->observer, OBSERVER_WATCHES);
 	err = err ?: gate_probe_tcp();
 	err = err ?: may_leave ? statedir_prepare_pins() : statedir_prepare();

@@ -70,6 +70,9 @@ static int top_run(struct monitor *monitor, const struct options *options)
 	sigaction(SIGTERM, &interrupt, NULL);
 	sigaction(SIGHUP, &interrupt, NULL);
 	has_screen = !options->json && screen_open();
+	/* Its lines would land in the middle of the screen. They can go to a file instead. */
+	if (has_screen && isatty(STDERR_FILENO))
+		log_set_debug(false);
 
 	for (int left = options->count; !is_interrupted && !view.has_ended;) {
 		uint64_t next_ns = clock_now_ns() + options->interval_ns;

@@ -53,6 +53,7 @@ void drain_free(struct drain **freed)
 	event_free(drain->progress);
 	escalation_free(&drain->escalation);
 	profile_choice_free(&drain->profiling.choice);
+	topics_free(&drain->explaining.topics);
 	accounting_free(&drain->accounting);
 	account_free(&drain->report.account);
 	process_list_free(&drain->report.awaited);
@@ -93,6 +94,7 @@ static void terms_adopt(struct drain *drain, const struct drain_terms *terms)
 		drain->judge =
 			judge_carry_over(&drain->judge, options_strength(drain->terms.options),
 					 terms->options, terms->asked_ns);
+	drain->explaining.tells_settings |= drain->state != DRAIN_IDLE;
 	drain->terms = *terms;
 	drain->report.options = terms->options;
 	container_note_terms(drain);

@@ -26,8 +26,6 @@ struct drain_setup {
 	bool (*fall_back)(void *context);
 	/* While this is true, the drain takes no step, and lets the loop bring the news. */
 	bool (*terms_may_be_stale)(void *context);
-	/* Gets each change of state, as a line for the debug log. */
-	void (*explain)(void *context, const char *line);
 	void *context;
 	/* If this process stops, its gates and its seal lapse after this long at the latest. */
 	uint64_t lease_ns;
@@ -61,5 +59,8 @@ void drain_set_unseen_work(struct drain *drain, const char *reason);
 
 /* Reopens the service, and ends the drain at once. `reason` is for the debug log. */
 void drain_abort(struct drain *drain, const char *reason);
+
+/* Tells a listener of --verbose who has come late what it has missed. */
+void drain_explain_so_far(struct drain *drain);
 
 const struct drain_report *drain_report(struct drain *drain);

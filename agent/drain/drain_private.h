@@ -2,7 +2,9 @@
 /* Shared by the files of drain/. They are listed from the top down, and call only downwards. */
 #pragma once
 
+#include "base/explain.h"
 #include "base/timer.h"
+#include "base/topics.h"
 #include "drain/drain.h"
 #include "drain/escalation.h"
 #include "drain/machine.h"
@@ -84,6 +86,12 @@ struct profiling {
 	uint64_t idle_since_ns; /* 0, or since when the program's processes have had idle titles */
 };
 
+struct explaining {
+	struct topics topics;
+	uint64_t quiet_since_ns; /* the judge's, as of the step before */
+	bool tells_settings; /* they may not be those that each listener has asked for */
+};
+
 struct first_signal {
 	int signal;
 	enum signal_to to;
@@ -122,6 +130,7 @@ struct drain {
 	struct letting_go letting_go;
 	struct consuming consuming;
 	struct profiling profiling;
+	struct explaining explaining;
 	struct delegation delegation;
 	struct container_link container;
 
@@ -264,6 +273,9 @@ void accounting_note_exit(struct drain *drain);
 void accounting_doubt(struct drain *drain, const struct snapshot *seen);
 void accounting_count_losses(struct drain *drain);
 void accounting_free(struct accounting *accounting);
+
+/* explaining.c is for --verbose. Call this after each sample has been judged. */
+void explaining_step(struct drain *drain);
 
 /* state.c changes the state, and tells the drain's owner what happens. */
 void drain_set_state(struct drain *drain, enum drain_state next, const char *reason);

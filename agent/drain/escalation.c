@@ -6,7 +6,7 @@
 
 #include "base/auto.h"
 #include "base/duration.h"
-#include "base/log.h"
+#include "base/explain.h"
 #include "base/signame.h"
 
 /* A fork bomb must not keep us from the deadline. */
@@ -90,6 +90,17 @@ static void event_loop_await(const struct escalation *escalation, const struct p
 			return;
 }
 
+static void signal_explain(const struct escalation *escalation, const struct process *process,
+			   int signal, bool is_ours)
+{
+	if (is_ours)
+		explain(escalation->group->name, "sent %s to %s[%d]", signal_name(signal).text,
+			process->comm, process->pid);
+	else
+		explain(escalation->group->name, "sent no %s to %s[%d], which has had it already",
+			signal_name(signal).text, process->comm, process->pid);
+}
+
 /* Returns false if the process has gone, or if the signal could not be sent. */
 static bool signal_send(struct escalation *escalation, const struct process *process, int signal)
 {
@@ -111,6 +122,8 @@ static bool signal_send(struct escalation *escalation, const struct process *pro
 				      process->comm, process->pid, strerror(-err));
 		return false;
 	}
+	if (signal)
+		signal_explain(escalation, process, signal, is_ours);
 	/* A stopped process would not act on the signal. */
 	if (signal && signal != SIGKILL && signal != SIGCONT && signal != SIGSTOP)
 		process_signal(process, SIGCONT);
@@ -234,7 +247,9 @@ void escalation_kill(struct escalation *escalation, struct process_list *killed)
 		wave_send(escalation, &wave, SIGKILL, killed);
 		return;
 	}
-	vector_each(process, &wave)
+	vector_each(process, &wave) {
+		signal_explain(escalation, process, SIGKILL, true);
 		vector_append(killed, *process);
+	}
 	process_list_sort(killed);
 }

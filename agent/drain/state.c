@@ -16,9 +16,7 @@ void drain_set_state(struct drain *drain, enum drain_state next, const char *rea
 			  from, to, reason);
 		abort();
 	}
-	drain->setup.explain(
-		drain->setup.context,
-		string_format("%s: %s -> %s: %s", drain->report.cgroup, from, to, reason).text);
+	explain(drain->report.cgroup, "%s -> %s: %s", from, to, reason);
 	drain->state = next;
 	drain->report.phase = drain_state_phase(next);
 	drain->report.paused = drain_state_paused(next);

@@ -169,6 +169,7 @@ static int step_waiting(struct drain *drain)
 		inputs.verdict = judge_sample(&drain->judge, &drain->report.seen);
 		inputs.is_busy = sampling_found_work(drain);
 		handover_consider(drain, &inputs);
+		explaining_step(drain);
 	}
 
 	decision = machine_on_step(drain->state, &inputs);

@@ -107,6 +107,11 @@ static void grace_period_begin(struct drain *drain, int signal, enum drain_state
 	drain->seal_ends_ns = time_after(drain->kill_ns, SEAL_LEASE_NS);
 	seal_renew(drain, drain->signalled_ns + SEAL_AFTER_SIGNAL_NS);
 	drain_set_state(drain, next, reason);
+	explain(drain->report.cgroup, "SIGKILL: %s%s",
+		drain->kill_ns == FOREVER ? "never due" : "due in ",
+		drain->kill_ns == FOREVER ?
+			"" :
+			duration_string(drain->kill_ns - drain->signalled_ns).text);
 	drain->report.signal = signal;
 	if (!drain->report.took_over)
 		container_warn_of_restart(drain, is_delegated);
@@ -226,6 +231,8 @@ static void seal_review(struct drain *drain)
 	if (target_sample(target, now_ns) ||
 	    target_count_listeners(target) >= drain->accounting.listeners)
 		return;
+	explain(drain->report.cgroup,
+		"seal: lifted, as the service may be waiting for its clients");
 	drain->seal_ends_ns = now_ns;
 	seal_renew(drain, target_config(target)->lifts_ns);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/duration.h"
+#include "base/explain.h"
 #include "base/json.h"
 #include "sys/statedir.h"
 
@@ -69,6 +70,9 @@ int suspension_save(const struct target *target, const struct gate *gate, enum s
 	err = err ?: gate_pin(gate, pins.text);
 	if (err)
 		suspension_lift(id);
+	else
+		explain(target_cgroup(target)->name, "gate: pinned at %s, so that it stays closed",
+			pins.text);
 	return err;
 }
 
@@ -165,6 +169,9 @@ int suspension_lift(uint64_t cgroup_id)
 
 	if (err)
 		return err;
+	if (was_gated)
+		explain(json_text(record, "cgroup") ?: "a cgroup",
+			"gate: opened, and unpinned from %s", statedir_pins(cgroup_id).text);
 	unlink(statedir_file(cgroup_id, RECORD_SUFFIX).text);
 	return was_gated;
 }

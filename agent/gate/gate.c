@@ -30,6 +30,8 @@ void gate_free(struct gate **gate)
 {
 	if (!*gate)
 		return;
+	if ((*gate)->state != GATE_STATE_OPEN)
+		gate_say(*gate, "released by this process");
 	tcp_gates_free(*gate);
 	udp_gates_free(*gate);
 	published_free(*gate);
@@ -57,6 +59,10 @@ int gate_set(struct gate *gate, enum gate_state state, bool spare_cookies)
 		err = gate_state_set(gate->state_fd, state);
 		if (err)
 			failure_set("cannot move the gate: %s", strerror(-err));
+	}
+	if (!err && state != gate->state) {
+		gate->state = state;
+		gate_explain_state(gate);
 	}
 	if (err)
 		gate->leak = string_format("%s", failure_text());

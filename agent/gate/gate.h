@@ -30,6 +30,9 @@ void gate_spare_inherited(struct gate *gate, bool spares);
 /* Stops holding each address that has a new listener. It needs no sample. */
 void gate_admit_successors(struct gate *gate);
 
+/* Says again, for a new listener of --verbose, what the gate does. */
+void gate_explain(const struct gate *gate);
+
 /* Returns why outsiders can connect although the gate is closed, or an empty string. */
 struct string gate_leak(const struct gate *gate);
 

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "base/explain.h"
 #include "base/text.h"
 #include "gate/gate.h"
 #include "sys/proxies.h"
@@ -55,6 +56,7 @@ struct unix_gate {
 
 struct gate {
 	const struct target *target;
+	enum gate_state state; /* as it was last set */
 	int state_fd;
 	int expiry_fd;
 	struct VECTOR(struct tcp_gate) tcp;
@@ -124,6 +126,12 @@ int slot_attach(const struct gate *gate, struct tcp_gate *tcp, int netns_fd);
  * gate. This cannot be undone.
  */
 int slots_take_over(const struct gate *gate);
+
+/* explanations.c */
+#define gate_say(gate, ...) explain(target_cgroup((gate)->target)->name, "gate: " __VA_ARGS__)
+void gate_explain_entry(const struct gate *gate, const struct tcp_gate *tcp,
+			const struct gate_entry *entry);
+void gate_explain_state(const struct gate *gate);
 
 /* pins.c */
 int pin_create(int fd, const char *directory, const char *name);

@@ -8,7 +8,8 @@
 #include <sys/socket.h>
 
 #include "base/auto.h"
-#include "base/log.h"
+#include "base/explain.h"
+#include "base/text.h"
 #include "sys/borrow.h"
 #include "sys/freeze.h"
 
@@ -66,7 +67,7 @@ static void goodbye_write(int fd, const struct conn *conn)
 		shutdown(fd, SHUT_RDWR);
 }
 
-int goaway_send(const struct target *target)
+static int goodbyes_write(const struct target *target, size_t *written)
 {
 	const struct findings *found = target_findings(target);
 	AUTO(freeze_end) struct freeze freeze = {};
@@ -89,8 +90,22 @@ int goaway_send(const struct target *target)
 			return fail(-EPERM, "HTTP/2 clients cannot be told to go away: missing "
 					    "CAP_SYS_PTRACE. Run as root.");
 		socket_flush(fd);
-		if (fd >= 0 && socket_is_at_boundary(target, fd, &conn) && freeze_holds(&freeze))
+		if (fd >= 0 && socket_is_at_boundary(target, fd, &conn) && freeze_holds(&freeze)) {
 			goodbye_write(fd, &conn);
+			(*written)++;
+		}
 	}
 	return 0;
+}
+
+int goaway_send(const struct target *target)
+{
+	size_t written = 0;
+	int err = goodbyes_write(target, &written);
+
+	if (!err)
+		explain(target_cgroup(target)->name,
+			"froze it for a moment, and wrote a GOAWAY or a WebSocket close to %s",
+			counted(written, "connection").text);
+	return err;
 }

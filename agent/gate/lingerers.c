@@ -4,7 +4,8 @@
 #include <sys/socket.h>
 
 #include "base/auto.h"
-#include "base/log.h"
+#include "base/explain.h"
+#include "base/text.h"
 #include "gate/socket_state.h"
 #include "sys/borrow.h"
 
@@ -16,6 +17,8 @@ static bool socket_still_lingers(const struct socket_state *now)
 
 int lingerers_close(const struct target *target)
 {
+	size_t closed = 0;
+
 	vector_each(lingerer, &target_findings(target)->lingerers) {
 		AUTO_CLOSE int fd = socket_borrow(lingerer);
 		struct socket_state now;
@@ -28,7 +31,10 @@ int lingerers_close(const struct target *target)
 		 * request from before the attach may be a paused upload, which has to be read.
 		 */
 		if (fd >= 0 && socket_state_read(&now, target, fd) && socket_still_lingers(&now))
-			shutdown(fd, now.conn.request_was_seen ? SHUT_RDWR : SHUT_WR);
+			closed += !shutdown(fd, now.conn.request_was_seen ? SHUT_RDWR : SHUT_WR);
 	}
+	if (closed)
+		explain(target_cgroup(target)->name, "closed %s whose client was waiting for that",
+			counted(closed, "connection").text);
 	return 0;
 }

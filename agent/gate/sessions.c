@@ -6,7 +6,8 @@
 #include <sys/socket.h>
 
 #include "base/auto.h"
-#include "base/log.h"
+#include "base/explain.h"
+#include "base/text.h"
 #include "gate/socket_state.h"
 #include "sys/borrow.h"
 
@@ -41,6 +42,7 @@ int sessions_close(const struct target *target)
 {
 	const struct snapshot *seen = target_snapshot(target);
 	bool is_done = !snapshot_requests(seen) && !seen->counts.work[WORK_TRANSACTION];
+	size_t closed = 0;
 
 	vector_each(session, &target_findings(target)->sessions) {
 		AUTO_CLOSE int fd = -1;
@@ -51,11 +53,14 @@ int sessions_close(const struct target *target)
 		if (fd < 0 && errno == EPERM)
 			return fail(-EPERM, "idle sessions cannot be closed: missing "
 					    "CAP_SYS_PTRACE. Run as root.");
+		if (fd < 0 || !(session->is_one_way ? socket_has_peer_port(fd, session) :
+						      socket_is_unchanged(target, fd, session)))
+			continue;
 		/* After SHUT_RDWR, a request that crosses the FIN is reset and never run. */
-		if (fd >= 0 && !session->is_one_way && socket_is_unchanged(target, fd, session))
-			shutdown(fd, SHUT_RDWR);
-		else if (fd >= 0 && session->is_one_way && socket_has_peer_port(fd, session))
-			shutdown(fd, SHUT_WR);
+		closed += !shutdown(fd, session->is_one_way ? SHUT_WR : SHUT_RDWR);
 	}
+	if (closed)
+		explain(target_cgroup(target)->name, "closed %s between two transactions",
+			counted(closed, "session").text);
 	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/auto.h"
 #include "gate/gate_private.h"
+#include "policy/work_words.h"
 #include "sys/rights.h"
 
 #include "gate_tcp.skel.h"
@@ -59,14 +60,18 @@ static struct tcp_gate *tcp_gate_find(const struct gate *gate, __u32 netns)
 }
 
 /* Makes the map hold `wanted`. On success `wanted` gets the old entries, for the caller to free. */
-static int gated_addresses_replace(struct tcp_gate *tcp, struct gate_entries *wanted)
+static int gated_addresses_replace(const struct gate *gate, struct tcp_gate *tcp,
+				   struct gate_entries *wanted)
 {
 	int fd = bpf_map__fd(tcp->bpf->maps.gated_addresses);
 	struct gate_entries previous = tcp->entries;
 
-	vector_each(entry, &previous)
-		if (!gate_entries_find(wanted, &entry->key))
-			bpf_map_delete_elem(fd, &entry->key);
+	vector_each(entry, &previous) {
+		if (gate_entries_find(wanted, &entry->key))
+			continue;
+		bpf_map_delete_elem(fd, &entry->key);
+		gate_say(gate, "%s has no listener any more", endpoint_string(&entry->key.at).text);
+	}
 	vector_each(entry, wanted) {
 		const struct gate_entry *old = gate_entries_find(&previous, &entry->key);
 
@@ -75,6 +80,7 @@ static int gated_addresses_replace(struct tcp_gate *tcp, struct gate_entries *wa
 		if (bpf_map_update_elem(fd, &entry->key, &entry->address, BPF_ANY))
 			return rights_explain_map(-errno, "gate another port", GATED_ADDRESSES_MAX,
 						  "addresses");
+		gate_explain_entry(gate, tcp, entry);
 	}
 	tcp->entries = *wanted;
 	*wanted = previous;
@@ -107,7 +113,9 @@ static int tcp_gate_fit(struct gate *gate, const struct netns *netns, enum gate_
 		err = hold_prepare(tcp, netns->fd);
 		hold_keep_vacant(tcp, &wanted);
 	}
-	return err ?: slot_attach(gate, tcp, netns->fd) ?: gated_addresses_replace(tcp, &wanted);
+	return err					 ?:
+		       slot_attach(gate, tcp, netns->fd) ?:
+		       gated_addresses_replace(gate, tcp, &wanted);
 }
 
 int tcp_gates_fit(struct gate *gate, enum gate_state state, bool spare_cookies)

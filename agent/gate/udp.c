@@ -103,6 +103,8 @@ static struct udp_gate *udp_gate_get(struct gate *gate, __u32 netns)
 	if (!netns_has_clients(gate, netns))
 		return NULL;
 	added.error = udp_gate_attach(gate, &added);
+	if (!added.error)
+		gate_say(gate, "attached the programs that cover its UDP ports");
 	vector_append(&gate->udp, added);
 	return &gate->udp.items[gate->udp.count - 1];
 }

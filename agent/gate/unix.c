@@ -34,11 +34,13 @@ static int unix_gate_attach(struct gate *gate)
 	err = err ?: gate_unix_bpf__attach(bpf);
 	/* Loading parsed the kernel's BTF, which took several megabytes. */
 	malloc_trim(0);
-	if (err)
+	if (err) {
 		gate_unix_bpf__destroy(bpf);
-	else
-		gate->unix_gate.bpf = bpf;
-	return err;
+		return err;
+	}
+	gate->unix_gate.bpf = bpf;
+	gate_say(gate, "attached the program that covers its Unix listeners");
+	return 0;
 }
 
 void unix_gate_fit(struct gate *gate)

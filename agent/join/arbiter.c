@@ -29,7 +29,7 @@ void arbiter_reject(struct member *member)
 		return;
 	arbiter_abandon_joiners(leader);
 	leader->in_force = NULL;
-	drain_abort(leader->drain, "its founder has failed");
+	drain_abort(leader->drain, "the caller that began it has failed or gone");
 }
 
 static struct merged members_merge(struct leader *leader)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A leader's side of the join protocol: what it does as callers arrive, ask and leave. */
 #include "base/duration.h"
+#include "base/explain.h"
 #include "join/hello.h"
 #include "join/leader_private.h"
 #include "join/lock.h"
@@ -26,12 +27,12 @@ static void member_leave(struct member *member)
 
 	if (member == founder_of(leader) && leader->in_force) {
 		arbiter_abandon_joiners(leader);
-		drain_abort(leader->drain, "its founder has withdrawn");
+		drain_abort(leader->drain, "the caller that began it was interrupted, or gave up");
 		return;
 	}
 	if (member->request)
 		member_let_go(member, OUTCOME_ABORTED, false);
-	wire_free(&member->wire);
+	member_disconnect(member);
 	arbiter_update(leader);
 }
 
@@ -82,6 +83,16 @@ static uint64_t request_sent_ns(const struct member *member, const struct json_o
 						     clock_now_ns();
 }
 
+/* A caller in this process has the lines in its own log already. */
+static void member_catch_up(struct member *member)
+{
+	if (!member->request->wants_explanations || member->is_subscribed ||
+	    wire_peer(member->wire) == getpid())
+		return;
+	member_subscribe(member, member->leader->group->name);
+	drain_explain_so_far(member->leader->drain);
+}
+
 static void member_ask(struct member *member, struct json_object *message)
 {
 	struct leader *leader = member->leader;
@@ -103,6 +114,10 @@ static void member_ask(struct member *member, struct json_object *message)
 		member_leave(member);
 		return;
 	}
+	member_catch_up(member);
+	if (member != founder_of(leader))
+		explain(leader->group->name, "pid %d joins, and asks for a %s",
+			wire_peer(member->wire), verb_names[request->options.verb]);
 	if (request->was_signalled)
 		drain_assume_signalled(leader->drain, request->cut_work);
 	arbiter_update(leader);
@@ -135,7 +150,7 @@ static void on_message(void *context, struct json_object *message)
 	struct leader *leader = member->leader;
 
 	if (leader->state == LEADER_RESIGNED) {
-		wire_free(&member->wire);
+		member_disconnect(member);
 	} else if (!message) {
 		member_hang_up(member);
 	} else if (json_get(message, "spare")) {
@@ -145,7 +160,7 @@ static void on_message(void *context, struct json_object *message)
 	} else if (json_flag(message, "resume")) {
 		if (leader->in_force && leader->in_force->options.verb == VERB_SUSPEND)
 			drain_abort(leader->drain, "`ebbtide resume` has cancelled it");
-		wire_free(&member->wire);
+		member_disconnect(member);
 	} else {
 		member_ask(member, message);
 	}
@@ -173,7 +188,7 @@ static void member_notify(struct member *member, enum drain_event event, const c
 	if (event == EVENT_ENDED && report->outcome == OUTCOME_ERROR)
 		member_send_error(member, report->error.text);
 	else if (event == EVENT_ENDED && may_leave && joiner_is_unserved(request, report))
-		wire_free(&member->wire);
+		member_disconnect(member);
 	else if (event == EVENT_ENDED)
 		member_send_ending(member, report);
 	else if (may_leave && joiner_is_served(request, report, now_ns))
@@ -218,7 +233,7 @@ void callers_notify(struct leader *leader, enum drain_event event,
 void callers_free(struct leader *leader)
 {
 	vector_each(member, &leader->members) {
-		wire_free(&(*member)->wire);
+		member_disconnect(*member);
 		free(*member);
 	}
 	vector_each(request, &leader->requests) {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/host.h"
 
+#include "base/escape.h"
+#include "base/explain.h"
 #include "base/timer.h"
 #include "join/acceptor.h"
 #include "join/host_private.h"
@@ -67,10 +69,26 @@ static bool witness_advance(struct client *client)
 	return wire_send(client->wire, message) && found > 0;
 }
 
+static void on_status_explained(void *context, const char *line)
+{
+	const struct client *client = context;
+	AUTO_FREE char *text = text_for_json(line);
+
+	json_object_array_add(client->explanations, must(json_object_new_string(text)));
+}
+
+/* The caller reads one line only, so the explanations of its sample go into the reply. */
 static bool status_advance(struct client *client)
 {
-	AUTO_JSON struct json_object *reply = status_window_close(client);
+	AUTO_JSON struct json_object *reply = NULL;
 
+	client->explanations = must(json_object_new_array());
+	if (client->request.wants_explanations)
+		explain_subscribe(target_cgroup(client->targets.items[0])->name,
+				  on_status_explained, client);
+	reply = status_window_close(client);
+	explain_unsubscribe(client);
+	json_object_object_add(reply, "debug", client->explanations);
 	wire_send(client->wire, reply);
 	return false;
 }

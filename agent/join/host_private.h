@@ -17,6 +17,7 @@ struct client {
 	/* That target or, if it is not watched itself, the one around it or those inside it. */
 	struct targets targets;
 	bool traces_writes; /* of the first target, for OFFER_STATUS */
+	struct json_object *explanations; /* for OFFER_STATUS, while the reply is being made */
 	struct event *timer;
 	struct leader *leader;
 	struct witness *witness;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A caller's `status`, taken from a target that the resident agent has been following. */
 #include "base/duration.h"
+#include "base/explain.h"
 #include "join/host_private.h"
 #include "join/status.h"
 #include "profile/choice.h"
@@ -62,6 +63,7 @@ struct json_object *status_window_close(struct client *client)
 		json_set_text(reply, "warning", choice.warning.text);
 	json_object_object_add(reply, "report",
 			       json_status(name, &status, target_snapshot(target)));
+	explain_unsubscribe(client);
 	/* If the caller's rules have ignored other requests than ours, a sample puts that right. */
 	target_sample(target, 0);
 	return reply;

@@ -76,15 +76,6 @@ static bool caller_has_hung_up(void *context)
 	return false;
 }
 
-static void on_explained(void *context, const char *line)
-{
-	const struct leader *leader = context;
-
-	log_debug("%s", line);
-	if (leader->founder_left && founder_of(leader)->wire)
-		member_send_debug(founder_of(leader), line);
-}
-
 /* Removes the locks and sockets of killed leaders. A plan's are left to its next run. */
 static void leftovers_sweep(void)
 {
@@ -126,7 +117,7 @@ static int leader_new(struct leader **founded, const struct leader *initial)
 		return err;
 	leader->drain = drain_new(&(struct drain_setup){
 		leader->loop, leader->observer, leader->group, on_drain_event, on_terms_failed,
-		caller_has_hung_up, on_explained, leader,
+		caller_has_hung_up, leader,
 		.lease_ns = leader->founder_left ? RESIDENT_LEASE_NS : FOREVER });
 	*founded = leader;
 	leader = NULL;

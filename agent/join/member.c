@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/member.h"
 
+#include "base/explain.h"
 #include "join/ending.h"
 #include "join/merge.h"
 #include "options/rules.h"
@@ -17,12 +18,27 @@ void member_note(struct member *member, const char *line, const struct drain_rep
 	wire_send(member->wire, message);
 }
 
-void member_send_debug(struct member *member, const char *line)
+/* A caller that is not reading loses these lines, and never its notes or its ending. */
+static void on_explained(void *context, const char *line)
 {
 	AUTO_JSON struct json_object *message = json_new();
+	struct member *member = context;
 
 	json_set_text(message, "debug", line);
-	wire_send(member->wire, message);
+	if (member->wire && wire_has_room_to_spare(member->wire))
+		wire_send(member->wire, message);
+}
+
+void member_subscribe(struct member *member, const char *cgroup)
+{
+	member->is_subscribed = true;
+	explain_subscribe(cgroup, on_explained, member);
+}
+
+void member_disconnect(struct member *member)
+{
+	explain_unsubscribe(member);
+	wire_free(&member->wire);
 }
 
 void member_ask_to_lead(struct member *member, const struct drain_report *report)
@@ -52,7 +68,7 @@ void member_send_ending(struct member *member, const struct drain_report *report
 	AUTO_JSON struct json_object *message = ending_encode(report);
 
 	wire_send(member->wire, message);
-	wire_free(&member->wire);
+	member_disconnect(member);
 }
 
 void member_send_error(struct member *member, const char *cause)
@@ -61,5 +77,5 @@ void member_send_error(struct member *member, const char *cause)
 
 	json_set_text(message, "error", cause);
 	wire_send(member->wire, message);
-	wire_free(&member->wire);
+	member_disconnect(member);
 }

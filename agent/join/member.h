@@ -13,6 +13,7 @@ struct member {
 	struct wire *wire; /* NULL once the caller has left */
 	const struct drain_request *request; /* NULL until the caller has sent one */
 	bool was_asked_to_lead;
+	bool is_subscribed;
 };
 
 static inline bool member_is_waiting(const struct member *member)
@@ -22,8 +23,9 @@ static inline bool member_is_waiting(const struct member *member)
 
 void member_note(struct member *member, const char *line, const struct drain_report *report);
 
-/* The caller prints the line only if its debug log is on. */
-void member_send_debug(struct member *member, const char *line);
+/* Sends the caller the lines of --verbose about that cgroup, until it is disconnected. */
+void member_subscribe(struct member *member, const char *cgroup);
+void member_disconnect(struct member *member);
 
 /* Asks the caller to run its request in its own process, and to lead once that has started. */
 void member_ask_to_lead(struct member *member, const struct drain_report *report);

@@ -64,6 +64,8 @@ struct json_object *request_encode(const struct drain_request *request, uint64_t
 	json_set_flag(message, "signalled", request->was_signalled);
 	json_set_flag(message, "cut_work", request->cut_work);
 	json_set_flag(message, "withdrawn", request->is_withdrawn);
+	if (log_shows_debug())
+		json_set_flag(message, "explain", true);
 	json_object_object_add(message, "sole_victim",
 			       must(json_object_new_int(request->sole_victim)));
 	if (request->has_env)
@@ -125,6 +127,7 @@ int request_decode(struct drain_request *request, struct json_object *message, u
 		.was_signalled = json_flag(message, "signalled"),
 		.cut_work = json_flag(message, "cut_work"),
 		.is_withdrawn = json_flag(message, "withdrawn"),
+		.wants_explanations = json_flag(message, "explain"),
 		.has_env = json_get(message, "env"),
 		.env = exec_env_from_json(json_get(message, "env")),
 		.message = json_object_get(message),

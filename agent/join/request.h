@@ -11,6 +11,7 @@ struct drain_request {
 	bool was_signalled; /* an earlier drain has sent the stop signal */
 	bool cut_work; /* the earlier drain's signal cut work */
 	bool is_withdrawn;
+	bool wants_explanations; /* the sender has its debug log on; set only by decoding */
 	bool has_env; /* version 0.1.0 sends none, and cannot be asked to lead */
 	struct exec_env env;
 	struct json_object *message; /* a decoded request's options borrow from this */

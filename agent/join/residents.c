@@ -102,6 +102,13 @@ static int answer_await(struct answer *answer, struct resident *resident, struct
 
 static void answer_explain(const struct answer *answer, const struct cgroup *group)
 {
+	static const char *const offers[] = {
+		[OFFER_NOTHING] = "does not watch it, or cannot drain it",
+		[OFFER_LEAD] = "runs the drain; what follows comes from there",
+		[OFFER_JOIN] = "says that it is being drained already",
+		[OFFER_STATUS] = "has taken the sample",
+	};
+	const struct json_object *lines = json_get(answer->reply, "debug");
 	const char *reason = json_text(answer->reply, "reason") ?: "it is of another version";
 
 	if (answer->offer == OFFER_REFUSAL)
@@ -114,8 +121,12 @@ static void answer_explain(const struct answer *answer, const struct cgroup *gro
 			") cannot take this over, as %s; the requests that it knows of are awaited",
 			answer->resident, reason);
 	else
-		log_debug("%s: ebbtide serve (pid %" PRIu64 ") offers: %s", group->name,
-			  answer->resident, json_text(answer->reply, "offer"));
+		log_debug("%s: ebbtide serve (pid %" PRIu64 ") %s", group->name, answer->resident,
+			  offers[answer->offer]);
+	if (!json_object_is_type(lines, json_type_array))
+		return;
+	for (size_t i = 0; i < json_object_array_length(lines); i++)
+		log_debug("%s", json_object_get_string(json_object_array_get_idx(lines, i)) ?: "");
 }
 
 /* Every version of `serve` listens for the endings of drains, but early ones for nothing else. */

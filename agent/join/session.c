@@ -9,6 +9,7 @@
 #include "join/merge.h"
 #include "join/wire.h"
 #include "join/witness_link.h"
+#include "options/settings.h"
 #include "sys/statedir.h"
 #include "sys/systemd.h"
 
@@ -218,6 +219,9 @@ static int session_join(struct session *session)
 		return -EAGAIN;
 	if (setup->residents)
 		session->resident = residents_find(setup->residents, socket_peer(fd).pid);
+	log_debug("%s: joining the drain that pid %d runs; what follows comes from there, if its "
+		  "version can explain",
+		  setup->group->name, socket_peer(fd).pid);
 	session_attach(session, fd);
 	return 0;
 }
@@ -230,6 +234,7 @@ static int session_lead(struct session *session, struct answer *answer)
 
 	if (fd < 0)
 		return fd == -EAGAIN ? session_join(session) : fd;
+	log_debug("%s: the drain runs in this process", setup->group->name);
 	if (answer->offer == OFFER_WITNESS)
 		session->witness_link =
 			witness_link_to_resident(setup->loop, session->leader, fd_take(&answer->fd),
@@ -339,10 +344,20 @@ static void on_timer(int fd, short what, void *context)
 		session_await_leader(session);
 }
 
+/* The settings of a plan's service, or of a hook, are not those of the command line. */
+static void settings_explain(const struct session_setup *setup)
+{
+	AUTO_FREE char *settings = options_settings(setup->options);
+
+	log_debug("%s: settings: %s", setup->group->name, settings);
+}
+
 struct session *session_start(const struct session_setup *setup)
 {
 	struct session *session = NEW(struct session);
 
+	if (log_shows_debug() && !setup->options->verbose)
+		settings_explain(setup);
 	session->setup = *setup;
 	session->request = (struct drain_request){
 		.options = *setup->options,

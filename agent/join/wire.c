@@ -16,6 +16,8 @@
 
 /* A whole report must fit, however many processes it names, even if nobody is reading yet. */
 #define SEND_BUFFER_BYTES (16 << 20)
+/* Messages that can be done without may fill this part of that buffer. */
+#define SPARE_ROOM_DIVISOR 4
 
 struct wire {
 	int fd;
@@ -126,6 +128,16 @@ bool wire_has_unread_output(const struct wire *wire)
 	int bytes;
 
 	return !ioctl(wire->fd, SIOCOUTQ, &bytes) && bytes;
+}
+
+bool wire_has_room_to_spare(const struct wire *wire)
+{
+	int queued_bytes, room_bytes;
+
+	return !ioctl(wire->fd, SIOCOUTQ, &queued_bytes) &&
+	       !getsockopt(wire->fd, SOL_SOCKET, SO_SNDBUF, &room_bytes,
+			   &(socklen_t){ sizeof(room_bytes) }) &&
+	       queued_bytes < room_bytes / SPARE_ROOM_DIVISOR;
 }
 
 static void buffer_release(struct evbuffer **buffer)

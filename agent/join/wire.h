@@ -31,6 +31,8 @@ bool wire_has_hung_up(const struct wire *wire);
 
 /* Whether the other end has yet to read something that we have sent. */
 bool wire_has_unread_output(const struct wire *wire);
+/* Whether a message that can be done without would leave room for those that cannot. */
+bool wire_has_room_to_spare(const struct wire *wire);
 
 /* Returns the pid of the other end, or 0 if it is outside our PID namespace. */
 pid_t wire_peer(const struct wire *wire);

@@ -15,7 +15,9 @@ static int route_cover(struct target *target, struct found_route route)
 {
 	const struct netns *netns = namespaces_find(&target->namespaces, route.netns);
 	AUTO(netns_leave) struct netns_visit visit = {};
+	char name[IF_NAMESIZE];
 	struct tc_link *link;
+	int err;
 
 	/* A link is known by its namespace's inode, which may be reused unless we hold it open. */
 	if (!netns)
@@ -25,7 +27,12 @@ static int route_cover(struct target *target, struct found_route route)
 			return 0;
 	link = tc_link_get(target->observer, route);
 	vector_append(&target->announcer.links, link);
-	return netns_enter(&visit, netns->fd) ?: tc_link_attach(link, target->observer);
+	err = netns_enter(&visit, netns->fd) ?: tc_link_attach(link, target->observer);
+	if (!err)
+		explain(target->group.name,
+			"attached the announcer to %s, to put `Connection: close` into responses",
+			if_indextoname(route.ifindex, name) ?: "an interface");
+	return err;
 }
 
 static bool is_routable(const struct ifaddrs *each)
@@ -84,6 +91,8 @@ void target_stop_announcing(struct target *target)
 {
 	struct announcer *announcer = &target->announcer;
 
+	if (announcer->links.count)
+		explain(target->group.name, "detached the announcer");
 	vector_each(link, &announcer->links) {
 		const struct netns *netns =
 			namespaces_find(&target->namespaces, (*link)->route.netns);

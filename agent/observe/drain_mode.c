@@ -5,10 +5,23 @@
 #include "base/duration.h"
 #include "observe/target_private.h"
 
+static void seal_explain(const struct target *target, const struct seal *seal)
+{
+	if (seal->sealed != target->config.sealed)
+		explain(target->group.name, "seal: %s",
+			seal->sealed ? "on, so new requests on open connections are held back" :
+				       "lifted");
+	else if (seal->hold_syns != target->config.hold_syns)
+		explain(target->group.name, "gate: SYNs are %s",
+			seal->hold_syns ? "dropped, as they cannot be refused yet" :
+					  "no longer dropped");
+}
+
 int target_set_seal(struct target *target, const struct seal *seal)
 {
 	struct target_config config = target->config;
 
+	seal_explain(target, seal);
 	config.sealed = seal->sealed;
 	config.hold_syns = seal->hold_syns;
 	config.gate_is_closed = seal->gate_is_closed;
@@ -42,6 +55,9 @@ int target_set_letting_go(struct target *target, bool lets_go)
 {
 	struct target_config config = target->config;
 
+	if (lets_go && !config.lets_go && target->seen.counts.sessions)
+		explain(target->group.name,
+			"from now on, sessions are closed between transactions");
 	config.lets_go = lets_go;
 	config.lets_go_ns = clock_now_ns();
 	return config.lets_go == target->config.lets_go ? 0 : config_store(target, &config);
@@ -101,6 +117,8 @@ void target_end_drain(struct target *target)
 	uint64_t paths = target->rules.paths.digest, agents = target->rules.agents.digest;
 	bool was_draining = target->config.draining;
 
+	if (target->config.sealed)
+		explain(target->group.name, "seal: removed");
 	target_stop_announcing(target);
 	tls_end_drain(target);
 	target_want_sample(target, FOREVER);

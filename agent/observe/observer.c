@@ -57,6 +57,7 @@ static int extra_parsers_load(void *context)
 	struct observer *observer = context;
 	int err = parsers_load(packet_source(observer->tracker), ROLE_EXTRA, &observer->is_closing);
 
+	observer->has_all_parsers = !err && !observer->is_closing;
 	pages_evict(observer->bpf->skeleton->data, observer->bpf->skeleton->data_sz);
 	pages_evict(observer->tracker->skeleton->data, observer->tracker->skeleton->data_sz);
 	parsers_evict();
@@ -170,6 +171,7 @@ int observer_open(struct observer **opened, enum observer_use use)
 		observer_close(&observer);
 		return rights_explain_load(err, "load BPF programs");
 	}
+	log_debug("loaded the BPF programs that take samples");
 	*opened = observer;
 	return 0;
 }

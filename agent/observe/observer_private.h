@@ -21,6 +21,7 @@ struct observer {
 	struct core_types types; /* open until tracker_load has ended */
 	struct background extras_load; /* loads the other parsers, after tracker_load */
 	_Atomic bool is_closing; /* tells the loading threads to give up */
+	_Atomic bool has_all_parsers;
 	bool has_warned; /* that extras_load has failed */
 	struct shortcut_slot *shortcut_slots; /* NULL unless the shortcut is loaded */
 	struct prober *prober; /* NULL until a target has use for it */

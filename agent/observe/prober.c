@@ -13,6 +13,7 @@ struct prober_job {
 	struct probe_set set; /* the thread's own; the lock guards the rest */
 	struct tls_demand demand;
 	struct tls_status status;
+	struct notes notes;
 	bool has_demand;
 	bool has_work; /* some process may still be waiting for its probes */
 	bool has_ended;
@@ -24,7 +25,6 @@ struct prober {
 	pthread_cond_t changed;
 	struct VECTOR(struct prober_job *) jobs;
 	size_t turn;
-	struct notes notes;
 	struct tracker_bpf *orphaned_tracker;
 };
 
@@ -64,6 +64,7 @@ static void job_free(struct prober_job *job)
 {
 	probe_set_free(&job->set, &job->prober->kit);
 	vector_free(&job->demand.processes);
+	vector_free(&job->notes);
 	free(job);
 }
 
@@ -95,6 +96,9 @@ static void job_publish(struct prober_job *job, bool has_work)
 
 	job->status = status;
 	job->has_work = has_work;
+	vector_each(note, &job->prober->kit.notes)
+		vector_append(&job->notes, *note);
+	job->prober->kit.notes.count = 0;
 }
 
 /* What the survey has found is published before the programs are loaded, which takes longer. */
@@ -106,6 +110,7 @@ static void job_step(struct prober_job *job)
 
 	if (step == STEP_END) {
 		job_free(job);
+		kit->notes.count = 0;
 		/* Whatever kept the programs from loading may have passed by the next drain. */
 		kit->load_error = 0;
 		return;
@@ -118,31 +123,19 @@ static void job_step(struct prober_job *job)
 	job_publish(job, probe_set_advance(&job->set, kit));
 }
 
-static void notes_publish(struct prober *prober)
-{
-	LOCK(prober);
-
-	vector_each(note, &prober->kit.notes)
-		vector_append(&prober->notes, *note);
-	prober->kit.notes.count = 0;
-}
-
 static void *prober_run(void *context)
 {
 	struct prober *prober = context;
 	struct prober_job *job;
 
 	pthread_setname_np(pthread_self(), "tls-prober");
-	while ((job = job_await(prober))) {
+	while ((job = job_await(prober)))
 		job_step(job);
-		notes_publish(prober);
-	}
 	vector_each(left, &prober->jobs)
 		job_free(*left);
 	probe_kit_close(&prober->kit);
 	tracker_bpf__destroy(prober->orphaned_tracker);
 	vector_free(&prober->jobs);
-	vector_free(&prober->notes);
 	free(prober);
 	return NULL;
 }
@@ -214,20 +207,11 @@ struct tls_status prober_job_status(struct prober_job *job)
 	return job->status;
 }
 
-static struct notes notes_take(struct prober *prober)
+struct notes prober_job_take_notes(struct prober_job *job)
 {
-	LOCK(prober);
-	struct notes notes = prober->notes;
+	LOCK(job->prober);
+	struct notes notes = job->notes;
 
-	prober->notes = (struct notes){};
+	job->notes = (struct notes){};
 	return notes;
-}
-
-void prober_log(struct prober *prober)
-{
-	struct notes notes = notes_take(prober);
-
-	vector_each(note, &notes)
-		log_debug("%s", note->text);
-	vector_free(&notes);
 }

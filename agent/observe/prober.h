@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "observe/probe_kit.h"
 #include "policy/tls_demand.h"
 #include "policy/tls_status.h"
 
@@ -28,5 +29,5 @@ void prober_job_end(struct prober_job **ended);
 void prober_job_demand(struct prober_job *job, struct tls_demand *demand);
 struct tls_status prober_job_status(struct prober_job *job);
 
-/* Writes what the thread has done to the debug log. */
-void prober_log(struct prober *prober);
+/* Returns what the thread has done for the job since the last call, for the caller to free. */
+struct notes prober_job_take_notes(struct prober_job *job);

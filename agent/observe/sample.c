@@ -145,6 +145,7 @@ static int sample_take(struct observer *observer, const struct target *asker)
 	consumer_slots_read(observer);
 	if (!asker)
 		outbound_sessions_list(observer, &sessions);
+	explainers_prepare(observer);
 	err = scan_run(observer, !asker, &target_error);
 	writes_collect(observer);
 	vector_each(each, &observer->targets) {
@@ -159,6 +160,7 @@ static int sample_take(struct observer *observer, const struct target *asker)
 	}
 	if (!err)
 		outbound_sessions_sweep(observer, &sessions);
+	explainers_tell(observer);
 	return err ?: target_error;
 }
 

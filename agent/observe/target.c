@@ -82,6 +82,7 @@ void target_close(struct target **closing)
 	target_stop_announcing(target);
 	writes_stop(target);
 	tls_stop(target);
+	explainer_stop(target);
 	config_destroy(target);
 	tracking_stop(target);
 	namespaces_close(&target->namespaces);

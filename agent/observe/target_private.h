@@ -2,6 +2,8 @@
 /* The definition of a target, for the files of this folder only. */
 #pragma once
 
+#include "base/explain.h"
+#include "observe/explainer.h"
 #include "observe/observer_private.h"
 #include "observe/target.h"
 
@@ -74,6 +76,7 @@ struct target {
 	struct findings found;
 	struct quiet quiet;
 	struct jobs jobs;
+	struct explainer explainer;
 	struct losses losses; /* records that no drain has taken yet */
 };
 

@@ -59,16 +59,25 @@ void tls_demand_probes(struct target *target)
 	vector_free(&demand.processes);
 }
 
+static void notes_explain(const struct target *target)
+{
+	struct notes notes = prober_job_take_notes(target->tls.job);
+
+	vector_each(note, &notes)
+		explain(target->group.name, "%s", note->text);
+	vector_free(&notes);
+}
+
 void tls_take_status(struct target *target)
 {
 	bool was_known = target->tls.status.library;
 
 	if (target->tls.job) {
-		prober_log(target->observer->prober);
+		notes_explain(target);
 		target->tls.status = prober_job_status(target->tls.job);
 		if (target->tls.status.library && !was_known)
-			log_debug("%s: its TLS library is %s", target->group.name,
-				  target->tls.status.library);
+			explain(target->group.name, "its TLS library is %s",
+				target->tls.status.library);
 		config_update(target, target->config.tls_since_ns);
 	}
 	target->seen.tls = target->tls.status;
@@ -76,6 +85,8 @@ void tls_take_status(struct target *target)
 
 void tls_stop(struct target *target)
 {
+	if (target->tls.status.probed_processes)
+		explain(target->group.name, "detaching the TLS probes");
 	if (target->tls.job)
 		prober_job_end(&target->tls.job);
 	target->tls = (struct target_tls){};

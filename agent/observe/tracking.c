@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Puts the packet programs on the cgroups that a target's sockets belong to. */
 #include <bpf/bpf.h>
+#include <inttypes.h>
 
 #include "base/auto.h"
 #include "observe/target_private.h"
@@ -83,6 +84,7 @@ int target_track(struct target *target)
 	if (err)
 		return rights_explain_attach(err, target->group.name);
 	target->is_tracked = true;
+	explain(target->group.name, "attached the packet programs to its cgroup");
 	return 0;
 }
 
@@ -93,18 +95,25 @@ int target_track(struct target *target)
 void tracking_add_origin(struct target *target, uint64_t cgroup_id)
 {
 	AUTO_CLOSE int fd = -1;
+	bool is_followed;
 
 	target->has_foreign_sockets = true;
 	if (!target->is_tracked || ids_contain(&target->origins_tried, cgroup_id))
 		return;
 	vector_append(&target->origins_tried, cgroup_id);
 	fd = cgroup_fd_by_id(&target->group, cgroup_id);
-	if (fd < 0 || cgroup_fd_is_root(fd) || cgroup_link_get(target, cgroup_id, fd))
-		target->found.has_unfollowed_sockets = true;
+	is_followed = fd >= 0 && !cgroup_fd_is_root(fd) && !cgroup_link_get(target, cgroup_id, fd);
+	target->found.has_unfollowed_sockets |= !is_followed;
+	explain(target->group.name, "some of its sockets were made in cgroup %" PRIu64 ", where %s",
+		cgroup_id,
+		is_followed ? "the packet programs are now attached too" :
+			      "the packet programs cannot go, so their state is a guess");
 }
 
 void tracking_stop(struct target *target)
 {
+	if (target->is_tracked)
+		explain(target->group.name, "detached the packet programs");
 	vector_each(link, &target->cgroup_links)
 		cgroup_link_put(target->observer, *link);
 	vector_free(&target->cgroup_links);

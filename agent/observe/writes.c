@@ -29,6 +29,7 @@ static int tracing_begin(struct target *target)
 		return rights_explain_bpf(err, "watch for file writes");
 	}
 	observer->writes_users++;
+	explain(target->group.name, "attached the tracepoint that sees its file writes");
 	return 0;
 }
 
@@ -41,6 +42,7 @@ static void tracing_end(struct target *target)
 		bpf_link__destroy(observer->bpf->links.note_write);
 		observer->bpf->links.note_write = NULL;
 	}
+	explain(target->group.name, "detached the tracepoint that sees its file writes");
 	/* A later drain must not take these writes for new ones. */
 	writes_collect(observer);
 	vector_free(&target->writes.waiting);

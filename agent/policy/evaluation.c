@@ -8,6 +8,8 @@
 /* A process that is older than this is probably a part of the service, and not one of its jobs. */
 #define TRANSIENT_AGE_MAX_NS (600 * SECOND_NS)
 
+#define DISMISSED_MAX 64
+
 bool process_is_young(const struct evaluation *evaluation, const struct process_view *view)
 {
 	return view->start_ns + TRANSIENT_AGE_MAX_NS >= evaluation->now_ns;
@@ -105,4 +107,13 @@ void evaluation_note_step(struct evaluation *evaluation, const struct found_work
 		evaluation->jobs->last_step = *work;
 	}
 	evaluation_note(evaluation, work, true);
+}
+
+void evaluation_dismiss(const struct evaluation *evaluation, const struct found_work *work,
+			const char *reason)
+{
+	struct jobs *jobs = evaluation->jobs;
+
+	if (jobs->keeps_dismissed && jobs->dismissed.count < DISMISSED_MAX)
+		vector_append(&jobs->dismissed, ((struct dismissed){ *work, reason }));
 }

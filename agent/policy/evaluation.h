@@ -39,3 +39,7 @@ void evaluation_note(struct evaluation *evaluation, const struct found_work *wor
  * a sampled syscall: even a shell that only sleeps is caught in vfork now and then.
  */
 void evaluation_note_step(struct evaluation *evaluation, const struct found_work *work);
+
+/* Keeps, for --verbose, why something is no work. `reason` is a string constant. */
+void evaluation_dismiss(const struct evaluation *evaluation, const struct found_work *work,
+			const char *reason);

@@ -33,6 +33,7 @@ void jobs_free(struct jobs *jobs)
 	vector_free(&jobs->processes);
 	vector_free(&jobs->outbound);
 	vector_free(&jobs->idle_fetches);
+	vector_free(&jobs->dismissed);
 }
 
 void jobs_end_drain(struct jobs *jobs)
@@ -74,6 +75,8 @@ void jobs_judge(struct jobs *jobs, const struct evidence *evidence, struct snaps
 		.is_all_upkeep = jobs_are_upkeep(jobs, seen),
 	};
 
+	jobs->dismissed.count = 0;
+	jobs->has_only_upkeep = evaluation.is_all_upkeep;
 	evaluation_list_processes(&evaluation);
 	jobs->handlers = threads_count_handlers(&evaluation);
 	checks_evaluate(&evaluation);

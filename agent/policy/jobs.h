@@ -53,6 +53,12 @@ struct outbound_view {
 
 struct outbound_views VECTOR(struct outbound_view);
 
+/* Something that a rule has looked at, and has found to be no work. */
+struct dismissed {
+	struct found_work work;
+	const char *reason;
+};
+
 /* The history of one target's jobs. A zeroed one has seen no sample. */
 struct jobs {
 	struct job_rule rule;
@@ -85,6 +91,11 @@ struct jobs {
 	bool is_known_idle;
 	/* The inodes of connections that had an unacknowledged delivery when the gate closed. */
 	struct ids unacked_inodes;
+
+	/* These are for --verbose. The last two are of the latest sample. */
+	bool keeps_dismissed;
+	bool has_only_upkeep;
+	struct VECTOR(struct dismissed) dismissed;
 };
 
 void evidence_clear(struct evidence *evidence);

@@ -87,11 +87,17 @@ static void write_evaluate(struct evaluation *evaluation, const struct found_wri
 	struct found_work work = work_of(WORK_WRITE, write->tid, write->comm, 0,
 					 string_format("wrote to %s", write->file.name).text);
 
-	if (ids_contain(&jobs->bystanders, write->pid) ||
-	    rules_ignore_comm(jobs->rule.rules, write->comm) ||
-	    rules_ignore_comm(jobs->rule.rules, write->process_comm) ||
-	    file_is_log(evaluation, &write->file))
+	if (ids_contain(&jobs->bystanders, write->pid))
 		return;
+	if (rules_ignore_comm(jobs->rule.rules, write->comm) ||
+	    rules_ignore_comm(jobs->rule.rules, write->process_comm)) {
+		evaluation_dismiss(evaluation, &work, "--ignore-comm names it");
+		return;
+	}
+	if (file_is_log(evaluation, &write->file)) {
+		evaluation_dismiss(evaluation, &work, "the file looks like a log");
+		return;
+	}
 	switch (write_classify(evaluation, write)) {
 	case CHORE_NOT:
 		evaluation_note_step(evaluation, &work);
@@ -107,6 +113,7 @@ static void write_evaluate(struct evaluation *evaluation, const struct found_wri
 		evaluation_note(evaluation, &work, false);
 		break;
 	case CHORE_HEALTH_FILE:
+		evaluation_dismiss(evaluation, &work, "it looks like a health file");
 		break;
 	}
 }

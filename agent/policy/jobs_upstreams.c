@@ -72,6 +72,18 @@ static struct found_work upstream_work(const struct evaluation *evaluation,
 	return work;
 }
 
+static void upstream_dismiss(const struct evaluation *evaluation, const struct found_outbound *out,
+			     const char *reason)
+{
+	struct found_work work;
+
+	if (!evaluation->jobs->keeps_dismissed)
+		return;
+	work = upstream_work(evaluation, out, "");
+	work.protocol = out->protocol;
+	evaluation_dismiss(evaluation, &work, reason);
+}
+
 /* A server that probes its backend opens a new connection each time. */
 static bool request_may_be_probe(const struct evaluation *evaluation,
 				 const struct found_outbound *out)
@@ -93,12 +105,14 @@ void upstream_evaluate_wait(struct evaluation *evaluation, const struct found_ou
 	 */
 	bool may_be_pop = !out->protocol && outbound_leads_to_redis(out);
 
-	if (evaluation->has_requests)
-		return;
-	if (!out->spoke_last) {
+	if (evaluation->has_requests) {
+		upstream_dismiss(evaluation, out, "it is taken to serve the requests in flight");
+	} else if (!out->spoke_last) {
 		/* The service may have received only a TLS 1.3 ticket, or the response's head. */
 		if (is_first && out->is_awaited && is_presumed)
 			evaluation_note(evaluation, &work, true);
+		else
+			upstream_dismiss(evaluation, out, "it seems idle: the peer spoke last");
 	} else if ((!out->is_awaited || may_be_pop) && !is_presumed) {
 		evaluation_note(evaluation, &work, false);
 	} else if ((is_first && !request_may_be_probe(evaluation, out)) ||
@@ -166,9 +180,13 @@ static void upstream_evaluate(struct evaluation *evaluation, const struct found_
 		/* A stream that a proxy relays is limited by --streams, so do not count it here. */
 		if (!evaluation->has_requests && !evaluation->seen->counts.streams)
 			evaluation_note_step(evaluation, &work);
-	} else if (!session_awaits_nothing(out) && !view->is_one_way &&
+	} else if (session_awaits_nothing(out)) {
+		upstream_dismiss(evaluation, out, "it is idle, or only waits for an event");
+	} else if (!view->is_one_way &&
 		   (!history_is_one_way(out) || (out->is_awaited && process->threads == 1))) {
 		upstream_evaluate_wait(evaluation, out);
+	} else {
+		upstream_dismiss(evaluation, out, "what is sent on it seems to need no reply");
 	}
 }
 
@@ -188,6 +206,15 @@ static bool connection_is_upstream(const struct jobs *jobs, const struct found_o
 	       !worker_is_in_fetch(jobs, out);
 }
 
+/* For a connection that is no upstream. The rules for workers may still count it. */
+static void other_dismiss(const struct evaluation *evaluation, const struct found_outbound *out)
+{
+	if (rules_ignore_peer(evaluation->jobs->rule.rules, &out->peer))
+		upstream_dismiss(evaluation, out, "--ignore-peer matches it");
+	else if (worker_is_in_fetch(evaluation->jobs, out))
+		upstream_dismiss(evaluation, out, "a worker only waits on it for its next job");
+}
+
 void upstreams_evaluate(struct evaluation *evaluation)
 {
 	struct outbound_views views = {};
@@ -196,8 +223,11 @@ void upstreams_evaluate(struct evaluation *evaluation)
 		const struct process_view *process =
 			process_view_find(&evaluation->processes, out->through.pid);
 
-		if (!connection_is_upstream(evaluation->jobs, out, process))
+		if (!connection_is_upstream(evaluation->jobs, out, process)) {
+			if (process && evaluation->jobs->keeps_dismissed)
+				other_dismiss(evaluation, out);
 			continue;
+		}
 		vector_append(&views, view_advance(evaluation, out));
 		upstream_evaluate(evaluation, out, &views.items[views.count - 1], process);
 	}

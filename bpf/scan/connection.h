@@ -2,6 +2,7 @@
 /* Judges what an inbound TCP connection has in flight. The TCP iterator holds the socket's lock. */
 #pragma once
 
+#include "abi/reason.h"
 #include "conn/rules.h"
 #include "conn/tracker.h"
 #include "scan/multiplex.h"
@@ -21,7 +22,15 @@ struct conn_verdict {
 	bool may_hide_call;
 	bool is_feed; /* the reply under way has only heartbeats to send */
 	bool is_at_rest;
+	__u8 reason; /* enum conn_reason; nothing is decided by it */
 };
+
+static __always_inline void verdict_hold(struct conn_verdict *verdict, enum work_kind kind,
+					 enum conn_reason reason)
+{
+	verdict->kind = kind;
+	verdict->reason = reason;
+}
 
 /* An HTTP/2 client that has sent only its preface and settings has made no request yet. */
 static bool tcp_heard_only_greeting(struct tcp_sock *tp)
@@ -101,15 +110,20 @@ static void conn_judge_quiet(struct conn_verdict *verdict, const struct pending 
 			     const struct target_config *config)
 {
 	if (conn_is_being_served(conn, tp, config)) {
-		verdict->kind = WORK_RESPONSE;
+		verdict_hold(verdict, WORK_RESPONSE, REASON_UNATTENDED);
 		return;
 	}
 	verdict->unverified = true;
-	if ((config->unverified_holds && (pending->presumed || pending->unverified)) ||
-	    (pending->presumed && presumption_holds(conn, config)))
-		verdict->kind = WORK_UNVERIFIED;
-	else if (pending->presumed)
+	if (config->unverified_holds && (pending->presumed || pending->unverified)) {
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_UNVERIFIED_WAIT);
+	} else if (pending->presumed && presumption_holds(conn, config)) {
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_PRESUMED);
+	} else if (pending->presumed) {
 		verdict->nonblocking_kind = WORK_UNVERIFIED;
+		verdict->reason = REASON_PRESUMPTION_LAPSED;
+	} else {
+		verdict->reason = REASON_QUIET_UNREAD;
+	}
 }
 
 static __always_inline void conn_judge(struct conn_verdict *verdict, const struct conn *conn,
@@ -134,38 +148,47 @@ static __always_inline void conn_judge(struct conn_verdict *verdict, const struc
 	/* If the FIN is the agent's, the service still reads what its client goes on sending. */
 	if (tcp_has_sent_fin(tp) &&
 	    !(conn->lingers && pending.requests && ((struct sock *)tp)->sk_socket)) {
+		verdict->reason = REASON_CLOSING;
 		if (conn_is_undelivered(conn, tp, knows_work && !is_owing))
-			verdict->kind = WORK_RESPONSE;
+			verdict_hold(verdict, WORK_RESPONSE, REASON_UNDELIVERED);
 	} else if (!((struct sock *)tp)->sk_socket) {
 		if (!pending.only_ignored)
-			verdict->kind = WORK_QUEUED;
+			verdict_hold(verdict, WORK_QUEUED, REASON_QUEUED);
 	} else if (pending.streaming) {
 		verdict->nonblocking_kind = WORK_STREAM;
 		verdict->is_at_rest = stream & STREAM_IS_AT_REST;
+		verdict->reason = REASON_QUIET_STREAM;
 		if (stream & STREAM_HOLDS)
-			verdict->kind = WORK_STREAM;
+			verdict_hold(verdict, WORK_STREAM, REASON_STREAM);
 	} else if (stream & STREAM_IS_IDLE_FEED) {
 		verdict->nonblocking_kind = WORK_STREAM;
 		verdict->is_feed = true;
+		verdict->reason = REASON_IDLE_FEED;
 	} else if (verdict->may_have_acknowledged &&
 		   (stream & STREAM_PONG_HAS_LAPSED ||
 		    acknowledgement_has_lapsed(conn, tp, config))) {
 		verdict->unverified = true;
 		verdict->nonblocking_kind = WORK_UNVERIFIED;
+		verdict->reason = REASON_ACKNOWLEDGEMENT_LAPSED;
 	} else if (pending.requests) {
-		verdict->kind = WORK_REQUEST;
+		verdict_hold(verdict, WORK_REQUEST, REASON_REQUEST);
 		verdict->count = pending.requests + (knows_work && pending.responding);
-	} else if (pending.responding || conn_is_undelivered(conn, tp, knows_work)) {
-		verdict->kind = WORK_RESPONSE;
+	} else if (pending.responding) {
+		verdict_hold(verdict, WORK_RESPONSE, REASON_RESPONSE);
+	} else if (conn_is_undelivered(conn, tp, knows_work)) {
+		verdict_hold(verdict, WORK_RESPONSE, REASON_UNDELIVERED);
 	} else if (pending.in_transaction) {
-		verdict->kind = WORK_TRANSACTION;
+		verdict_hold(verdict, WORK_TRANSACTION, REASON_TRANSACTION);
 	} else if (conn->recall == RECALL_IDLE) {
+		verdict->reason = REASON_RECALLED_IDLE;
 		return;
 	} else if (pending.may_resume && client_may_be_pausing(tp, config)) {
-		verdict->kind = WORK_UNVERIFIED;
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_CLIENT_MAY_RESUME);
 		verdict->unverified = true;
 	} else if (pending.presumed || pending.unverified || (is_opaque && has_spoken)) {
 		conn_judge_quiet(verdict, &pending, conn, tp, config);
+	} else if (pending.is_parked) {
+		verdict->reason = REASON_PARKED;
 	}
 
 	if (!verdict->unverified || treatment == TREAT_REQUEST_REPLY ||
@@ -175,10 +198,13 @@ static __always_inline void conn_judge(struct conn_verdict *verdict, const struc
 		((struct sock_common *)tp)->skc_state == BPF_TCP_ESTABLISHED &&
 		!tcp_heard_only_greeting(tp) &&
 		multiplex_may_hide_call(&pending, conn, parser_find(tp), treatment);
-	if (verdict->may_hide_call || (is_opaque && transaction_is_presumed(conn, tp, config)) ||
-	    ((pending.may_go_on || (is_opaque && !config->awaits_transactions)) &&
-	     (stream & STREAM_MAY_BE_PAUSING || conversation_goes_on(conn, tp, config))))
-		verdict->kind = WORK_UNVERIFIED;
+	if (verdict->may_hide_call)
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_HIDDEN_CALL);
+	else if (is_opaque && transaction_is_presumed(conn, tp, config))
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_PRESUMED_TRANSACTION);
+	else if ((pending.may_go_on || (is_opaque && !config->awaits_transactions)) &&
+		 (stream & STREAM_MAY_BE_PAUSING || conversation_goes_on(conn, tp, config)))
+		verdict_hold(verdict, WORK_UNVERIFIED, REASON_CONVERSATION);
 }
 
 /* Records the verdict for conn/loss.h, which decides at the close and cannot take a sample. */

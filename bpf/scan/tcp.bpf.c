@@ -8,6 +8,7 @@
 #include "conn/cut_short.h"
 #include "conn/describe.h"
 #include "scan/connection.h"
+#include "scan/explain.h"
 #include "scan/notify.h"
 #include "scan/review.h"
 #include "scan/session.h"
@@ -196,7 +197,9 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 	    treatment != TREAT_IGNORE)
 		target_mark_active(conn->target, conn->worked_ns);
 	barrier_var(verdict);
-	*verdict = (struct conn_verdict){ .kind = WORK_KINDS, .nonblocking_kind = WORK_KINDS };
+	*verdict = (struct conn_verdict){ .kind = WORK_KINDS,
+					  .nonblocking_kind = WORK_KINDS,
+					  .reason = REASON_IGNORED_ADDRESS };
 	conn_note_attendance(conn, tp);
 	parser_describe(parser_find(tp), &summary);
 	if (summary.is_session && summary.is_established)
@@ -210,7 +213,7 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		conn_judge(verdict, conn, tp, config, treatment);
 	conn_note_verdict(conn, verdict, tp, config);
 	if (websocket_awaits_close(conn, config, &summary, verdict->kind))
-		verdict->kind = WORK_STREAM;
+		verdict_hold(verdict, WORK_STREAM, REASON_WEBSOCKET_CLOSING);
 	is_idle = verdict->kind == WORK_KINDS && verdict->nonblocking_kind == WORK_KINDS;
 	if (!report_route(meta, sk, found) ||
 	    (config->announces &&
@@ -253,6 +256,8 @@ static void count_connection(struct bpf_iter_meta *meta, struct conn *conn, stru
 		counts->transfers += summary.needs_data_port;
 		counts->idle += is_idle;
 	}
+	if (explains)
+		conn_explain(verdict, conn, parser_find(tp), &summary);
 }
 
 /* A handshake completes whatever the gate does. TCP_DEFER_ACCEPT keeps silent clients here too. */

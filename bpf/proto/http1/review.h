@@ -74,6 +74,27 @@ static __always_inline __u32 request_latest(const struct http1 *http)
 	return READ_ONCE(http->asked) - !message_in_head(&http->request);
 }
 
+enum ignored_by { IGNORED_BY_NOTHING, IGNORED_BY_PATH, IGNORED_BY_AGENT };
+
+/* Says which rule ignores a connection's latest request. A review can only have matched a path. */
+static __always_inline enum ignored_by request_ignored_by(const struct parser *parser,
+							  const struct rules *rules)
+{
+	const struct http1 *http = (const struct http1 *)parser->state;
+	__u32 latest = request_latest(http);
+
+	if (parser->protocol != PROTOCOL_HTTP1)
+		return IGNORED_BY_NOTHING;
+	if (matches_include(&http->agent_matches, &rules->agents, latest))
+		return IGNORED_BY_AGENT;
+	if (matches_include(&http->path_matches, &rules->paths, latest) ||
+	    (http->asked != http->answered &&
+	     http->traits[latest % HTTP1_PIPELINE_MAX] & TRAIT_IGNORED) ||
+	    (message_is_under_way(&http->response, &parser->server) && !parser->server.is_work))
+		return IGNORED_BY_PATH;
+	return IGNORED_BY_NOTHING;
+}
+
 struct request_review {
 	struct http1 *http;
 	const struct rules *rules;
