@@ -188,12 +188,15 @@ def test_worker_goes_on_fetching_even_with_consumer(box):
 
 def test_knows_what_serve_has_seen(box, nginx):
     Agent(box, "serve", "--cgroup", box.target.path).says("serving /metrics").await_parsers()
+    until((box.state_dir / "agents").exists, "serve to make the last of its files")
     box.enter_context(Client().get().socket)
     slow, files = hold(box), state_files(box)
     report = dry_run(box, *BRIEF, "--gate", "hold", "--hold-for", "1s", "--consumer", "127.0.0.1:1=pull")
     assert (report["resident"], report["unverified"], report["blockers"][0]["path"]) == (True, 0, "/hold")
     assert says(report["exact"], "HTTP/1") and not says(report["advice"] + report["guessed"], "serve")
-    assert "GET /hold" in start(box, *BRIEF).exits(0).stdout and state_files(box) == files
+    agent = start(box, *BRIEF).exits(0)
+    assert "GET /hold" in agent.stdout, agent.stderr + agent.stdout
+    assert state_files(box) == files
     release(box)
     assert answers(slow) == [b"done"]
 
