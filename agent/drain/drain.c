@@ -80,8 +80,10 @@ static int drain_start(struct drain *drain, const struct drain_terms *terms)
 
 	suspension_sweep(drain->setup.group);
 	err = cgroup_events_subscribe(drain) ?: terms_apply(drain, terms);
-	if (err)
+	if (err) {
+		failure_add_aftermath(drain);
 		drain_detach(drain);
+	}
 	drain->began_ns = terms->asked_ns;
 	return err;
 }

@@ -165,6 +165,8 @@ bool stop_is_of_activated_unit(const struct drain *drain, const struct options *
 /* ending.c detaches from the service, and completes the report. */
 void drain_detach(struct drain *drain);
 void drain_end(struct drain *drain, enum drain_end how, const char *reason);
+/* Adds to failure_text() what state a drain that ends now leaves the service in. */
+void failure_add_aftermath(const struct drain *drain);
 /* Falls back on other terms if it can, and otherwise ends with failure_text(). */
 void drain_fail(struct drain *drain);
 

@@ -36,13 +36,29 @@ static void drain_conclude(struct drain *drain, enum outcome outcome, const char
 	drain_emit(drain, EVENT_ENDED);
 }
 
+void failure_add_aftermath(const struct drain *drain)
+{
+	const char *cause = failure_text();
+	const char *aftermath = "The drain has sent no signal, and leaves no gate.";
+
+	if (drain->state == DRAIN_KILLED)
+		aftermath = "The drain leaves no gate.";
+	else if (drain->report.signal || drain->report.took_over ||
+		 drain->escalation.signalled.count)
+		aftermath = "The service has been asked to stop, and ebbtide will send no SIGKILL: "
+			    "see `ebbtide status`.";
+	failure_set("%s%s %s", cause, text_ends_with(cause, ".") ? "" : ".", aftermath);
+}
+
 void drain_fail(struct drain *drain)
 {
 	struct string error = string_format("%s", failure_text());
 
 	if (!drain_state_is_stopping(drain->state) && drain->setup.fall_back(drain->setup.context))
 		return;
-	drain->report.error = error;
+	failure_set("%s", error.text);
+	failure_add_aftermath(drain);
+	drain->report.error = string_format("%s", failure_text());
 	drain_conclude(drain, OUTCOME_ERROR, error.text);
 }
 

@@ -94,6 +94,14 @@ static bool stop_is_for_runtime(const struct drain_inputs *in)
 	       !in->options->given[OPTION_SIGNAL_TO];
 }
 
+static const char *wait_end_reason(const struct drain_inputs *in)
+{
+	if (in->options->now)
+		return "--now skips the wait";
+	return in->verdict == VERDICT_TIMED_OUT ? "it timed out, with --on-timeout force" :
+						  "the wait is over";
+}
+
 /* The wait is over, and the service is to be stopped. */
 static struct decision stop_decide(enum drain_state state, const struct drain_inputs *in)
 {
@@ -106,12 +114,14 @@ static struct decision stop_decide(enum drain_state state, const struct drain_in
 	if (in->was_signalled)
 		return go(DRAIN_TAKING_OVER, "an earlier drain has sent the signal");
 	if (state != DRAIN_SEALED)
-		return go(DRAIN_SEALED, "the wait is over");
+		return go(DRAIN_SEALED, wait_end_reason(in));
 	if (stop_is_for_systemd(in))
 		return go(DRAIN_DELEGATING, "systemd manages the unit");
 	if (stop_is_for_runtime(in))
 		return go(DRAIN_DELEGATING, "the container has a restart policy");
-	return go(DRAIN_SIGNALLED, "the wait is still over behind the seal");
+	return go(DRAIN_SIGNALLED, in->verdict == VERDICT_DRAINED ?
+					   "one last sample has found no reason to wait" :
+					   wait_end_reason(in));
 }
 
 static struct decision wait_conclude(enum drain_state state, const struct drain_inputs *in,
@@ -124,7 +134,7 @@ static struct decision wait_conclude(enum drain_state state, const struct drain_
 	if (timed_out && options->on_timeout == ON_TIMEOUT_LEAVE)
 		return end(END_LEFT, "it timed out, with --on-timeout leave");
 	if (options->pause != PAUSE_NEVER && (timed_out || in->is_busy))
-		return go(DRAIN_PAUSED_CUTTING, "its plan has a say before work is cut");
+		return go(DRAIN_PAUSED_CUTTING, "work would be cut, so its plan decides first");
 	if (options->pause == PAUSE_ALWAYS)
 		return go(DRAIN_PAUSED, "it has drained, and its plan goes next");
 	if (options_strength(options) == STRENGTH_WAIT)
@@ -204,5 +214,7 @@ struct decision machine_on_terms(enum drain_state state, const struct options *o
 		return go(state, "the stop goes on");
 	if (drain_state_is_stopping(state))
 		return end(END_ABORTED, "nobody wants the stop any more");
-	return go(DRAIN_STARTING, state == DRAIN_IDLE ? "it was asked for" : "its terms changed");
+	return go(DRAIN_STARTING, state == DRAIN_IDLE ?
+					  "it was asked for" :
+					  "another caller's options, or new ones, are in force");
 }

@@ -40,13 +40,15 @@ void notify_warn_of_unannounced(struct drain *drain)
 {
 	static const char *const reasons[UNANNOUNCED_REASONS] = {
 		[UNANNOUNCED_OPAQUE] = "their protocol is encrypted or unknown",
-		[UNANNOUNCED_NO_ROOM] = "nothing in their responses can be safely overwritten",
+		[UNANNOUNCED_NO_ROOM] = "nothing in their responses can be safely overwritten with "
+					"`Connection: close`",
 		[UNANNOUNCED_CHALLENGE] = "that would break their authentication",
 		[UNANNOUNCED_UPLOAD] = "that could cut an upload short",
 		[UNANNOUNCED_1_0] = "they speak HTTP/1.0, and the gate is open",
 		[UNANNOUNCED_PIPELINE] = "they always have another request waiting",
-		[UNANNOUNCED_DOUBTED] = "it is not yet certain where their responses begin",
-		[UNANNOUNCED_STAYS] = "they take no notice",
+		[UNANNOUNCED_DOUBTED] =
+			"it is not yet certain where their responses begin, so none is edited",
+		[UNANNOUNCED_STAYS] = "they were told, and take no notice",
 		[UNANNOUNCED_NO_WAY] = "their protocol has no way to say it",
 		[UNANNOUNCED_IN_TLS] =
 			"their protocol is encrypted, and --tls announce is not in force",

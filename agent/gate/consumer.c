@@ -216,7 +216,7 @@ int consumer_gate_end_fetch(const struct found_outbound *out)
 	AUTO_CLOSE int fd = outbound_borrow(out);
 
 	if (fd == -EPERM)
-		return fail(fd, "cannot end a waiting fetch: missing CAP_SYS_PTRACE");
+		return fail(fd, "cannot end a waiting fetch: missing CAP_SYS_PTRACE. Run as root.");
 	/* The broker gives up on the fetch, and a reply that is on its way still arrives. */
 	if (fd >= 0)
 		shutdown(fd, SHUT_WR);

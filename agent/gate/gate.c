@@ -58,7 +58,8 @@ int gate_set(struct gate *gate, enum gate_state state, bool spare_cookies)
 	if (!err) {
 		err = gate_state_set(gate->state_fd, state);
 		if (err)
-			failure_set("cannot move the gate: %s", strerror(-err));
+			failure_set("cannot %s the gate: %s", closed ? "close" : "open",
+				    strerror(-err));
 	}
 	if (!err && state != gate->state) {
 		gate->state = state;

@@ -48,7 +48,9 @@ pid_t gate_detach_holder(const struct gate *gate, uint64_t until_ns)
 	gate_set_deadline(gate, until_ns);
 	pid = fork();
 	if (pid)
-		return pid < 0 ? fail(-errno, "cannot start the holder: %m") : pid;
+		return pid < 0 ? fail(-errno, "new connections are not held for a successor: "
+					      "cannot start the holder process: %m") :
+				 pid;
 
 	setsid();
 	prctl(PR_SET_NAME, "ebbtide-holder");

@@ -132,7 +132,10 @@ void udp_gates_fit(struct gate *gate, bool closed)
 		if (err)
 			gate->leak = string_format(
 				"UDP ports stay open, as their gate cannot be attached: %s",
-				err == -E2BIG ? "the namespace has no slot left" : strerror(-err));
+				err == -E2BIG ?
+					"the network namespace has no slot left for another; "
+					"`ebbtide resume` frees those of suspended services" :
+					strerror(-err));
 	}
 }
 

@@ -64,7 +64,8 @@ void unix_gate_fit(struct gate *gate)
 			gate->leak = unix_gate_explain(unix_gate->error);
 		} else if (bpf_map_update_elem(bpf_map__fd(unix_gate->bpf->maps.gated_addresses),
 					       &inode, &listener->found.ref.holder, BPF_ANY)) {
-			gate->leak = string_format("only %d Unix listeners can be gated",
+			gate->leak = string_format("some Unix sockets stay open, as only %d Unix "
+						   "listeners can be gated",
 						   GATED_ADDRESSES_MAX);
 		}
 	}

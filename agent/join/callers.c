@@ -221,7 +221,7 @@ void callers_notify(struct leader *leader, enum drain_event event,
 	AUTO_FREE char *line = event == EVENT_ENDED ? NULL : plain_event(event, report);
 
 	if (event == EVENT_PROGRESS && founder_hangs_in_pause(leader, report)) {
-		failure_set("it dropped the drain while this process hung");
+		failure_set("it dropped the drain and opened the gate, as this process had hung");
 		arbiter_reject(founder_of(leader));
 	}
 	vector_each(member, &leader->members)

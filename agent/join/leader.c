@@ -31,7 +31,8 @@ static void predecessor_replace(struct leader *leader)
 	leader->state = LEADER_LEADING;
 	leader->lock_fd = lock_replace(leader->group->id);
 	if (leader->lock_fd < 0 || leader_listen(leader))
-		log_note("warning: others cannot join this drain: %s", failure_text());
+		log_note("warning: the drain goes on, but others cannot join it: %s",
+			 failure_text());
 }
 
 static void leader_resign(struct leader *leader)

@@ -86,7 +86,8 @@ void lock_describe(int fd, pid_t founder, const struct drain_report *report, uin
 	text = json_line(note);
 	/* The NUL is written too, to hide the tail of a longer note from before. */
 	if (pwrite(fd, text, strlen(text) + 1, 0) < 0)
-		log_note("warning: `ebbtide status` will not show this drain: %m");
+		log_note("warning: the drain goes on, but `ebbtide status` will not show this "
+			 "drain: cannot write its lock file: %m");
 }
 
 /* Returns -1 if nobody holds the lock. */

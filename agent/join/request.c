@@ -95,7 +95,9 @@ static int options_decode(struct options *options, struct json_object *given)
 		int id = option_find(name);
 
 		if (id < 0)
-			return fail(-EPROTO, "the ebbtide that is draining it does not know --%s",
+			return fail(-EPROTO,
+				    "the ebbtide that is draining it does not know --%s: leave "
+				    "that option out, or wait for that drain to end",
 				    name);
 		err = err ?: option_decode(options, id, value);
 	}
@@ -134,7 +136,8 @@ int request_decode(struct drain_request *request, struct json_object *message, u
 	};
 	if (json_number(message, "version") != PROTOCOL_VERSION || verb < 0 ||
 	    !json_object_is_type(given, json_type_object))
-		return fail(-EPROTO, "another version of ebbtide is draining it: wait for that");
+		return fail(-EPROTO, "another version of ebbtide is draining it: wait for that "
+				     "drain to end, which `ebbtide status` shows");
 
 	request->options.verb = verb;
 	request->options.in_pod = json_flag(message, "in_pod");

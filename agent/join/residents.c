@@ -116,10 +116,10 @@ static void answer_explain(const struct answer *answer, const struct cgroup *gro
 			 ") cannot help with %s: %s; going on alone, without what it has seen",
 			 answer->resident, group->name, reason);
 	else if (answer->offer == OFFER_WITNESS)
-		log_note(
-			"ebbtide serve (pid %" PRIu64
-			") cannot take this over, as %s; the requests that it knows of are awaited",
-			answer->resident, reason);
+		log_note("ebbtide serve (pid %" PRIu64
+			 ") cannot take this over, as %s; the drain runs here, and the requests "
+			 "that it knows of are awaited too",
+			 answer->resident, reason);
 	else
 		log_debug("%s: ebbtide serve (pid %" PRIu64 ") %s", group->name, answer->resident,
 			  offers[answer->offer]);

@@ -58,6 +58,16 @@ static void session_fail(struct session *session, const char *cause)
 	session_end(session, &(struct ending){ .outcome = OUTCOME_ERROR, .text = cause });
 }
 
+/* For a failure of our own, or of a leader that cannot say what it has done. */
+static void session_fail_alone(struct session *session, const char *cause)
+{
+	failure_set("%s%s %s", cause, text_ends_with(cause, ".") ? "" : ".",
+		    session->request.was_signalled ?
+			    "The service has had its stop signal: see `ebbtide status`." :
+			    "This command has sent no signal.");
+	session_fail(session, failure_text());
+}
+
 static void session_conclude(struct session *session, struct json_object *message)
 {
 	struct ending ending = ending_decode(message);
@@ -114,7 +124,7 @@ static void session_take_lead(struct session *session, struct json_object *messa
 					setup->group);
 
 	if (fd < 0) {
-		session_fail(session, failure_text());
+		session_fail_alone(session, failure_text());
 		return;
 	}
 	log_debug("%s: taking the lead, as its leader has other privileges or namespaces",
@@ -282,7 +292,7 @@ static void session_give_up(struct session *session, uint64_t now_ns)
 	if (joiner_is_overdue(&session->request, now_ns))
 		session_report(session, &report);
 	else
-		session_fail(session, NO_ANSWER);
+		session_fail_alone(session, NO_ANSWER);
 }
 
 static bool service_was_restarted(const struct session *session)
@@ -339,7 +349,7 @@ static void on_timer(int fd, short what, void *context)
 	/* The time taken to ask an agent, or to load our programs, was no leader's silence. */
 	session->heard_ns += clock_now_ns() - began_ns;
 	if (err && err != -EAGAIN)
-		session_fail(session, failure_text());
+		session_fail_alone(session, failure_text());
 	else if (!session->leader)
 		session_await_leader(session);
 }

@@ -121,7 +121,9 @@ int monitor_add(struct monitor *monitor, const struct cgroup *group)
 		const char *name = (*service)->stats.cgroup;
 
 		if (paths_overlap(name, group->name) && strcmp(name, group->name) != 0)
-			return fail(-EINVAL, "cannot watch %s beside %s: one contains the other",
+			return fail(-EINVAL,
+				    "cannot watch %s beside %s: one contains the other, so name "
+				    "only one of them",
 				    group->name, name);
 	}
 	monitor->is_named = true;

@@ -105,13 +105,20 @@ static int entry_write(const struct target *target, const struct bpf_map *map, c
 	return bpf_map_update_elem(bpf_map__fd(map), &target->group.id, value, BPF_ANY);
 }
 
+static int entry_fail(int err, const char *map)
+{
+	return fail(err, "cannot update the BPF map of %s: %s%s", map, strerror(-err),
+		    err == -ENOMEM ? ". The machine, or ebbtide's own cgroup, is short of memory" :
+				     ". See `ebbtide doctor`");
+}
+
 static int rules_write(const struct target *target, const struct rules *rules)
 {
 	int err;
 
 	shortcut_close(target);
 	err = entry_write(target, target->observer->bpf->maps.rules_map, rules);
-	return err ? fail(err, "cannot update the BPF map of rules: %s", strerror(-err)) : 0;
+	return err ? entry_fail(err, "rules") : 0;
 }
 
 int config_store(struct target *target, const struct target_config *config)
@@ -121,7 +128,7 @@ int config_store(struct target *target, const struct target_config *config)
 	shortcut_close(target);
 	err = entry_write(target, target->observer->bpf->maps.config_map, config);
 	if (err)
-		return fail(err, "cannot update the BPF map of targets: %s", strerror(-err));
+		return entry_fail(err, "targets");
 	target->config = *config;
 	target->config_is_stale = false;
 	shortcut_reopen(target);
@@ -132,7 +139,7 @@ int config_store_samples(const struct target *target)
 {
 	int err = entry_write(target, target->observer->bpf->maps.sample_numbers, &target->samples);
 
-	return err ? fail(err, "cannot update the BPF map of samples: %s", strerror(-err)) : 0;
+	return err ? entry_fail(err, "samples") : 0;
 }
 
 /* The part of a commit that cannot fail. */

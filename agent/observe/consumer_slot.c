@@ -117,8 +117,10 @@ int consumer_slot_claim(struct consumer_slot **claimed, struct target *target,
 	while (index < CONSUMER_GATES_MAX && shared->consumer_gates[index].target)
 		index++;
 	if (index == CONSUMER_GATES_MAX)
-		return fail(-E2BIG, "cannot gate more than %d consumers at once",
-			    CONSUMER_GATES_MAX);
+		return fail(
+			-E2BIG,
+			"cannot gate more than %d consumers at once: wait for another drain to end",
+			CONSUMER_GATES_MAX);
 
 	slot = &shared->consumer_gates[index];
 	/* A packet that raced with the slot's last release may have left an entry behind. */

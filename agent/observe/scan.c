@@ -52,11 +52,13 @@ static int iterator_read(struct scan *scan, int iterator)
 	ssize_t length;
 
 	if (iterator < 0)
-		return fail(iterator, "cannot start a BPF iterator: %s", strerror(-iterator));
+		return fail(iterator, "cannot look at the service: cannot start a BPF iterator: %s",
+			    strerror(-iterator));
 	while ((length = read(iterator, findings, sizeof(findings)))) {
 		/* The kernel pauses a walk after a million objects. */
 		if (length < 0 && errno != EAGAIN)
-			return fail(-errno, "cannot read a BPF iterator: %m");
+			return fail(-errno,
+				    "cannot look at the service: cannot read a BPF iterator: %m");
 		for (ssize_t i = 0; i < length / (ssize_t)sizeof(*findings); i++)
 			finding_take(scan, &findings[i]);
 	}

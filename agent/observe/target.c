@@ -17,7 +17,9 @@ static int overlap_check(const struct observer *observer, const struct cgroup *g
 
 		if (paths_overlap(name, group->name) &&
 		    !faccessat((*other)->group.dir_fd, "cgroup.procs", F_OK, 0))
-			return fail(-EBUSY, "cannot watch %s beside %s: one contains the other",
+			return fail(-EBUSY,
+				    "cannot watch %s beside %s: one contains the other, so name "
+				    "only one of them",
 				    group->name, name);
 	}
 	return 0;

@@ -8,6 +8,7 @@
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/signame.h"
+#include "report/next_steps.h"
 #include "report/unread.h"
 #include "report/words.h"
 
@@ -95,7 +96,8 @@ static void write_unread(FILE *page, const struct drain_report *report, const st
 static struct string fate_string(const struct drain_report *report)
 {
 	if (report->continues)
-		return string_format("it goes on for another caller");
+		return string_format(
+			"this command has given up, and the drain goes on for another caller");
 	if (report->exited && report->seen.blocker_count)
 		return string_format("it exited by itself, with work in flight");
 	if (report->spared_callers)
@@ -111,7 +113,7 @@ static struct string fate_string(const struct drain_report *report)
 		return string_format("open again, but it has been sent %s",
 				     signal_name(report->signal).text);
 	if (report->killed.count)
-		return string_format("killed");
+		return string_format("killed, as it had not exited in time");
 	if (report->by_systemd)
 		return string_format("stopped by systemd");
 	if (report->second_signal)
@@ -119,7 +121,16 @@ static struct string fate_string(const struct drain_report *report)
 				     signal_name(report->second_signal).text);
 	if (report->signal)
 		return string_format("stopped by %s", signal_name(report->signal).text);
+	if (report->outcome == OUTCOME_ABORTED)
+		return string_format("still running, and open to new connections");
 	return string_format("still running");
+}
+
+static const char *cause_text(const struct drain_report *report)
+{
+	if (report->timed_out)
+		return " (timed out)";
+	return outcome_exit_code(report->outcome) == EXIT_STILL_RUNNING ? " (interrupted)" : "";
 }
 
 char *plain_ending(const struct drain_report *report)
@@ -132,9 +143,10 @@ char *plain_ending(const struct drain_report *report)
 	FILE *page = must(open_memstream(&text, &size));
 
 	page_line(page, "%s: %s after %s%s; %s", report->cgroup, outcome_names[report->outcome],
-		  duration_string(report->elapsed_ns).text, report->timed_out ? " (timed out)" : "",
+		  duration_string(report->elapsed_ns).text, cause_text(report),
 		  fate_string(report).text);
 	page_line(page, "  %s", certainty_string(&report->account, &doubts).text);
+	next_steps_write(page, report, doubts.count);
 	if (report->options->reason)
 		page_line(page, "  reason:     %s", report->options->reason);
 	if (*report->profile.text)

@@ -46,20 +46,18 @@ struct string hint_string(const struct drain_report *report)
 	const struct found_work *oldest = &report->seen.blockers[0];
 
 	if (report->no_pause_port)
-		return string_format(
-			"clients of port %u leave no pause. Only if they speak HTTP/1, and "
-			"not HTTP/2 "
-			"or a database's protocol, use --protocol %u=request-reply",
-			report->no_pause_port, report->no_pause_port);
+		return string_format("clients of port %u keep sending, and leave no pause. If all "
+				     "of them speak HTTP/1, use --protocol %u=request-reply. With "
+				     "HTTP/2 or a database's protocol, that would cut work",
+				     report->no_pause_port, report->no_pause_port);
 	if (!report->timed_out || !report->seen.blocker_count || !oldest->guess ||
 	    oldest->guess == GUESS_HIDDEN_CALL)
 		return (struct string){};
 	if (oldest->guess == GUESS_SHORT_WORD)
-		return string_format(
-			"%s has been silent since before the drain, and its client's last word "
-			"was as short as an idle HTTP/2 client's. If that is what it speaks, "
-			"use --protocol %u=http2",
-			blocker_who(oldest).text, oldest->local.port);
+		return string_format("%s has been silent since before the drain, and its client's "
+				     "last bytes were as few as an idle HTTP/2 client's. If that "
+				     "port speaks HTTP/2, use --protocol %u=http2",
+				     blocker_who(oldest).text, oldest->local.port);
 	return string_format(
 		"%s has been silent since before the drain, and its client spoke last. "
 		"If that was a slow request, a longer --timeout would let it finish",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <arpa/inet.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #include "unit.h"
@@ -87,6 +88,49 @@ TEST(every_kind_of_blocker_is_described)
 	assert_string_equal(blocker_who(&thread).text, "db[7] in syscall 1073741824");
 }
 
+static const char *ending_of(struct drain_report report)
+{
+	static char page[2048];
+	AUTO_FREE char *text = NULL;
+
+	report.cgroup = "/web";
+	report.options = &stop;
+	text = plain_ending(&report);
+	snprintf(page, sizeof(page), "%s", text);
+	return page;
+}
+
+TEST(each_ending_says_what_state_it_leaves_and_what_to_do)
+{
+	struct process stubborn = { .pid = 7, .comm = "web" };
+	const char *page = ending_of((struct drain_report){ .signal = SIGTERM });
+
+	assert_null(strstr(page, "next:"));
+	page = ending_of((struct drain_report){ .outcome = OUTCOME_ABORTED });
+	assert_contains(page, "(interrupted); still running, and open to new connections\n");
+	assert_contains(page, "next:       No signal was sent");
+
+	page = ending_of((struct drain_report){ .outcome = OUTCOME_ABORTED, .signal = SIGTERM });
+	assert_contains(page, "will send no SIGKILL");
+	assert_null(strstr(page, "No signal was sent"));
+
+	page = ending_of(
+		(struct drain_report){ .outcome = OUTCOME_LEFT, .gated = true, .timed_out = true });
+	assert_contains(page, "refused until you run `ebbtide resume`");
+	assert_contains(page, "raise --timeout");
+
+	page = ending_of((struct drain_report){
+		.outcome = OUTCOME_FORCED, .signal = SIGTERM, .killed = { &stubborn, 1, 1 } });
+	assert_contains(page, "raise --kill-after");
+	assert_null(strstr(page, "raise --timeout"));
+
+	page = ending_of((struct drain_report){
+		.outcome = OUTCOME_FORCED, .exited = true, .account.loss_counts[LOSS_CUT] = 1 });
+	assert_contains(page, "may be half done");
+	assert_contains(page, "This drain did not stop the service");
+	assert_null(strstr(page, "safe to send again"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -94,6 +138,7 @@ int main(void)
 		cmocka_unit_test(an_ending_has_the_promised_keys),
 		cmocka_unit_test(text_and_json_status_tell_the_same_counts),
 		cmocka_unit_test(every_kind_of_blocker_is_described),
+		cmocka_unit_test(each_ending_says_what_state_it_leaves_and_what_to_do),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
