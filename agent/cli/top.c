@@ -91,6 +91,8 @@ static int top_run(struct monitor *monitor, const struct options *options)
 		view.has_ended |= is_last;
 	}
 	screen_close();
+	if (options->verbose && !log_shows_debug())
+		log_note("-v was silent while the screen was up: add 2>FILE to keep its lines");
 	return 0;
 }
 

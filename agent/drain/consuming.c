@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Drives the consumer gate of a drain, and ends fetches that would never return. */
 #include "drain/drain_private.h"
+#include "policy/work_words.h"
 
 /* "*-1\r\n" */
 #define EMPTY_REPLY_BYTES 5
@@ -52,6 +53,8 @@ static bool fetch_is_of_graceful_worker(const struct drain *drain, const struct 
 
 static void fetch_end(struct drain *drain, const struct found_outbound *out)
 {
+	explain(drain->report.cgroup, "worker: ending the fetch of process %u that waits at %s",
+		out->through.pid, endpoint_string(&out->peer).text);
 	drain->report.ended_fetches = true;
 	if (consumer_gate_end_fetch(out))
 		drain_warn(drain, WARNING_CONSUMER, failure_text());
@@ -171,6 +174,8 @@ void consuming_step_stopping(struct drain *drain)
 	if (!consumer_gate_is_open(gate)) {
 		if (!consumer_gate_is_due(shutdown_observe(drain), since_ns, grace_ns))
 			return;
+		explain(drain->report.cgroup,
+			"worker: no longer held back, so that its shutdown can go on");
 		consumer_gate_withdraw_unattended(gate);
 		consumer_gate_open(gate);
 		return;

@@ -33,6 +33,8 @@ static void drain_conclude(struct drain *drain, enum outcome outcome, const char
 	snapshot_count_nonblocking_streams(&drain->report.seen);
 	drain_set_state(drain, DRAIN_ENDED, reason);
 	report_conclude(&drain->report, outcome);
+	explain(drain->report.cgroup, "%s went unanswered, as far as was seen",
+		counted(account_lost(&drain->report.account), "request").text);
 	drain_emit(drain, EVENT_ENDED);
 }
 

@@ -85,6 +85,9 @@ static void event_loop_await(const struct escalation *escalation, const struct p
 	if (!escalation->awaits_event_loop || !signal || signal == SIGKILL ||
 	    !process_list_has(&escalation->program, process))
 		return;
+	explain(escalation->group->name,
+		"waiting for the event loop of %s[%d] to rest, as its profile says", process->comm,
+		process->pid);
 	for (int try = 0; try < EVENT_LOOP_TRIES; try++)
 		if (process_rests_in_event_loop(process->pid, EVENT_LOOP_REST_NS))
 			return;

@@ -97,6 +97,17 @@ static void seal_renew(struct drain *drain, uint64_t lifts_ns)
 		target_lift_seal(drain->target, lifts_ns, expires_ns);
 }
 
+static void grace_period_explain(const struct drain *drain)
+{
+	if (target_config(drain->target)->sealed && drain->state != DRAIN_DELEGATED)
+		explain(drain->report.cgroup,
+			"seal: in %s, it holds back only what is surely a request",
+			duration_string(SEAL_AFTER_SIGNAL_NS).text);
+	if (drain->kill_ns != FOREVER)
+		explain(drain->report.cgroup, "SIGKILL: due in %s",
+			duration_string(drain->kill_ns - drain->signalled_ns).text);
+}
+
 static void grace_period_begin(struct drain *drain, int signal, enum drain_state next,
 			       const char *reason)
 {
@@ -107,11 +118,7 @@ static void grace_period_begin(struct drain *drain, int signal, enum drain_state
 	drain->seal_ends_ns = time_after(drain->kill_ns, SEAL_LEASE_NS);
 	seal_renew(drain, drain->signalled_ns + SEAL_AFTER_SIGNAL_NS);
 	drain_set_state(drain, next, reason);
-	explain(drain->report.cgroup, "SIGKILL: %s%s",
-		drain->kill_ns == FOREVER ? "never due" : "due in ",
-		drain->kill_ns == FOREVER ?
-			"" :
-			duration_string(drain->kill_ns - drain->signalled_ns).text);
+	grace_period_explain(drain);
 	drain->report.signal = signal;
 	if (!drain->report.took_over)
 		container_warn_of_restart(drain, is_delegated);

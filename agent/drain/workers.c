@@ -39,8 +39,7 @@ void workers_begin(struct drain *drain, const struct options *options)
 		return;
 	if (!consuming->gate &&
 	    consumer_gate_new(&consuming->gate, drain->target, target_rules(drain->target))) {
-		log_debug("%s: workers are not looked for: %s", drain->report.cgroup,
-			  failure_text());
+		explain(drain->report.cgroup, "workers are not looked for: %s", failure_text());
 		return;
 	}
 	consuming->has_given_up = false;

@@ -140,8 +140,9 @@ static void totals_tell(struct target *target)
 
 		if (count == *said || (count <= NAMED_MAX && *said <= NAMED_MAX))
 			continue;
-		explain(target->group.name, "%s in all, of which each %s",
-			counted(count, "connection").text, conn_reason_text(reason));
+		if (count)
+			explain(target->group.name, "%s in all, of which each %s",
+				counted(count, "connection").text, conn_reason_text(reason));
 		*said = count;
 		explainer->totals_due_ns = target->seen.taken_ns + TOTALS_GAP_NS;
 	}

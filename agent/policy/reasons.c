@@ -77,7 +77,7 @@ static const struct {
 		SPARED "it ends later than --max-sleep allows, or looks like housekeeping" },
 	[WORK_BUSY_FILE] = { "file", COUNTS "--busy-file names it, and it exists" },
 	[WORK_CONSUMER] = { "broker connection", COUNTS "the worker may have a job, or may be given one",
-		SPARED "nothing shows that the worker has a job" },
+		SPARED "it shows no sure or recent sign of a job" },
 	[WORK_TRANSACTION] = { "outbound connection", COUNTS "a transaction is open" },
 	[WORK_DATAGRAM] = { "datagram", COUNTS "it has not been read or answered" },
 };

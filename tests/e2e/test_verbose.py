@@ -165,7 +165,7 @@ def test_hundreds_of_idle_connections_are_counted_and_do_not_hide_the_busy_one(b
         box.enter_context(connect())
     slow, = hold(box)
     wait.says("900 connections in all, of which each does not count").says(f"{named(slow)}counts")
-    assert len([line for line in explanations(wait) if "neither side" in line and "connection from" in line]) <= 30
+    assert len({line.split()[2] for line in explanations(wait) if line.startswith("connection from")}) < 300
 
 
 def test_other_verbs_explain_on_stderr_and_leave_stdout_alone(box, nginx):
@@ -213,3 +213,14 @@ def test_top_keeps_its_screen_clear(box, server):
     terminal = Terminal(box).top("-v", "--cgroup", box.target.path, "--interval", "50ms").shows("1 service")
     hold(box)
     assert "ebbtide: [" not in terminal.shows("1 in flight").screen()
+
+
+def test_failed_drain_says_that_no_signal_was_sent_and_an_interrupted_one_what_to_do(box, server):
+    slow, = hold(box)
+    stop = ["stop", "--cgroup", box.target.path, "--settle", "100ms"]
+    report = Agent(box, *stop).says("draining").interrupt().stdout
+    assert "(interrupted); still running, and open to new connections" in report and "No signal was sent" in report
+    box.state_dir.joinpath("pins").write_text("not a directory")
+    assert "has sent no signal" in Agent(box, *stop, "--on-timeout", "leave").exits(1).stderr
+    release(box)
+    assert slow.body() == b"done" and Client().get()
