@@ -48,6 +48,8 @@ struct accounting {
 };
 
 struct notifying {
+	uint64_t
+		first_sample_ns; /* a slow start must not count as time that clients had to leave */
 	uint64_t goaway_due_ns;
 	uint64_t goaway_gap_ns;
 	uint64_t attaching_ns; /* when the probes for --tls announce were last seen incomplete */

@@ -104,11 +104,13 @@ void notify_clients_step(struct drain *drain)
 			drain_warn(drain, WARNING_UNANNOUNCED, failure_text());
 		goaway_offer(drain);
 	}
+	drain->notifying.first_sample_ns =
+		drain->notifying.first_sample_ns ?: report->seen.taken_ns;
 	/* Following the hint, --protocol request-reply, would cut a transaction or a transfer. */
 	if (report->seen.may_not_take_turns)
 		report->no_pause_port = 0;
 	if (drain->notifying.found_no_pause || probes_may_yet_tell(drain) ||
-	    !clients_keep_asking(&report->seen, &drain->judge, drain->began_ns))
+	    !clients_keep_asking(&report->seen, &drain->judge, drain->notifying.first_sample_ns))
 		return;
 
 	drain->notifying.found_no_pause = true;
