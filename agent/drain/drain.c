@@ -35,7 +35,6 @@ struct drain *drain_new(const struct drain_setup *setup)
 	drain->setup = *setup;
 	drain->report.cgroup = setup->group->name;
 	drain->escalation.group = setup->group;
-	drain->events_fd = -1;
 	drain->step = must(evtimer_new(setup->loop, on_step, drain));
 	drain->progress = must(evtimer_new(setup->loop, on_progress, drain));
 	delegation_init(drain);
@@ -62,24 +61,14 @@ void drain_free(struct drain **freed)
 	*freed = NULL;
 }
 
-static int cgroup_events_subscribe(struct drain *drain)
-{
-	drain->events_fd = cgroup_open_events(drain->setup.group);
-	if (drain->events_fd < 0)
-		return drain->events_fd;
-	/* The file is always readable, and each change to it is a new edge. */
-	drain->emptied = must(event_new(drain->setup.loop, drain->events_fd,
-					EV_READ | EV_ET | EV_PERSIST, on_step, drain));
-	event_add(drain->emptied, NULL);
-	return 0;
-}
-
 static int drain_start(struct drain *drain, const struct drain_terms *terms)
 {
 	int err;
 
 	suspension_sweep(drain->setup.group);
-	err = cgroup_events_subscribe(drain) ?: terms_apply(drain, terms);
+	err = cgroup_events_subscribe(&drain->emptied, drain->setup.loop, drain->setup.group,
+				      on_step, drain);
+	err = err ?: terms_apply(drain, terms);
 	if (err) {
 		failure_add_aftermath(drain);
 		drain_detach(drain);

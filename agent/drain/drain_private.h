@@ -15,6 +15,7 @@
 #include "profile/choice.h"
 #include "profile/handler.h"
 #include "profile/stop.h"
+#include "sys/cgroup_events.h"
 #include "sys/runtime.h"
 #include "sys/systemd.h"
 
@@ -139,7 +140,6 @@ struct drain {
 	struct event *step;
 	struct event *progress;
 	struct event *emptied;
-	int events_fd;
 
 	uint64_t began_ns;
 	/* When the latest signal was sent, or systemd was asked to send it. */

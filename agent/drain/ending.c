@@ -9,8 +9,7 @@ void drain_detach(struct drain *drain)
 {
 	event_del(drain->step);
 	event_del(drain->progress);
-	event_release(&drain->emptied);
-	fd_close(&drain->events_fd);
+	cgroup_events_unsubscribe(&drain->emptied);
 	delegation_cancel(drain);
 	container_release(drain);
 	claims_release(&drain->escalation.claims);

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "join/exit_watch.h"
 
-#include "base/auto.h"
-#include "base/memory.h"
-#include "base/timer.h"
+#include "sys/cgroup_events.h"
 
 static void on_changed(int fd, short what, void *context)
 {
@@ -16,20 +14,13 @@ static void on_changed(int fd, short what, void *context)
 
 void exit_watch_begin(struct exit_watch *watch, struct event_base *loop, const struct cgroup *group)
 {
-	int fd = watch->changed ? -1 : cgroup_open_events(group);
-
-	if (fd < 0)
+	if (watch->changed)
 		return;
 	watch->group = group;
-	/* The file is always readable, and each change to it is a new edge. */
-	watch->changed = must(event_new(loop, fd, EV_READ | EV_ET | EV_PERSIST, on_changed, watch));
-	event_add(watch->changed, NULL);
+	cgroup_events_subscribe(&watch->changed, loop, group, on_changed, watch);
 }
 
 void exit_watch_end(struct exit_watch *watch)
 {
-	int fd = watch->changed ? event_get_fd(watch->changed) : -1;
-
-	event_release(&watch->changed);
-	fd_close(&fd);
+	cgroup_events_unsubscribe(&watch->changed);
 }

@@ -14,8 +14,7 @@ void targets_open_overlapping(struct targets *opened, const struct observer *obs
 		if (holder ? *target != holder :
 			     !cgroup_is_within(&(*target)->group, lineage->items[0]))
 			continue;
-		(*target)->users++;
-		vector_append(opened, *target);
+		vector_append(opened, target_share(*target));
 	}
 }
 
