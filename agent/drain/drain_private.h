@@ -262,6 +262,8 @@ void consuming_step_stopping(struct drain *drain);
 /* workers.c decides whether a consumer gate that finds workers may hold back their fetches. */
 void workers_begin(struct drain *drain, const struct options *options);
 void workers_step(struct drain *drain);
+/* Returns NULL, or why no command can be taken for the fetch. There must be a consumer gate. */
+const char *workers_fetch_doubt(const struct drain *drain);
 
 /* probing.c has the target's TLS libraries probed, once the gate is set. */
 void probing_begin(struct drain *drain, const struct options *options);

@@ -111,6 +111,8 @@ static enum worker worker_classify(const struct forecast *forecast, const struct
 
 	if (drain->terms.options->given[OPTION_CONSUMER])
 		return WORKER_NAMED;
+	if (drain->consuming.gate && workers_fetch_doubt(drain))
+		return WORKER_UNRECOGNISED;
 	if (consumer_gate_is_in_use(drain->consuming.gate) || jobs->fetchers.count ||
 	    jobs->idle_fetches.count)
 		return WORKER_RECOGNISED;
@@ -154,8 +156,10 @@ int forecast_complete(struct forecast *forecast, struct drain *drain)
 	forecast->worker = worker_classify(forecast, drain);
 	if (forecast->worker == WORKER_NAMED)
 		named_broker_check(drain);
-	else if (forecast->worker == WORKER_RECOGNISED && drain->consuming.gate)
-		forecast->worker_hazard = consumer_gate_hazard(drain->consuming.gate);
+	else if (forecast->worker == WORKER_RECOGNISED)
+		forecast->worker_hazard =
+			drain->consuming.gate ? consumer_gate_hazard(drain->consuming.gate) :
+						"the programs that hold a fetch back did not load";
 	forecast->report = drain->report;
 	forecast->inflight = snapshot_inflight(&drain->report.seen);
 	forecast->unverified = snapshot_unverified(&drain->report.seen);

@@ -86,8 +86,7 @@ static void hazards_check(struct drain *drain)
 		give_up(drain, "it would take a job between the end of this wait and the signal");
 }
 
-/* Returns NULL, or why no command can be taken for the fetch. */
-static const char *fetch_doubt(const struct drain *drain)
+const char *workers_fetch_doubt(const struct drain *drain)
 {
 	const struct consumer_slot *slot = consumer_gate_slot(drain->consuming.gate);
 	const struct jobs *jobs = target_jobs(drain->target);
@@ -105,7 +104,7 @@ static const char *fetch_doubt(const struct drain *drain)
 static void unproven_check(struct drain *drain)
 {
 	struct consuming *consuming = &drain->consuming;
-	const char *doubt = fetch_doubt(drain);
+	const char *doubt = workers_fetch_doubt(drain);
 
 	if (doubt)
 		drain_warn(drain, WARNING_CONSUMER,

@@ -186,6 +186,20 @@ def test_worker_goes_on_fetching_even_with_consumer(box):
     assert says(dry_run(box, *BRIEF, "--consumer", "127.0.0.1:1=pull")["warnings"], "no connection")
 
 
+def test_worker_that_a_stop_would_not_hold_back_is_not_called_exact(box):
+    Redis(box).client.rpush("b", "begun")
+    worker = box.spawn([services.PYTHON, "-uc", """if True:
+        import redis
+        broker = redis.Redis("127.0.0.1")
+        while True:
+            if broker.blpop("a", 0.01) or broker.blpop("b", 0.01):
+                print()"""], stdout=subprocess.PIPE)
+    assert worker.stdout.readline()
+    report = dry_run(box)
+    assert not report["exact"] and says(report["guessed"], "may go on taking jobs")
+    drain(box, "stop", "--min-wait", "1h", "--timeout", "2h").says("are not held back").interrupt()
+
+
 def test_knows_what_serve_has_seen(box, nginx):
     Agent(box, "serve", "--cgroup", box.target.path).says("serving /metrics").await_parsers()
     until((box.state_dir / "agents").exists, "serve to make the last of its files")
