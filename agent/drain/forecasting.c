@@ -68,6 +68,26 @@ static void tcp_gates_plan(struct forecast *forecast, const struct target *targe
 	}
 }
 
+static void unix_gates_plan(struct forecast *forecast, struct drain *drain, bool holds)
+{
+	struct string *leak = &drain->report.gate_leak;
+	bool has_tried = false;
+
+	vector_each(listener, target_listeners(drain->target)) {
+		bool is_spared = drain->terms.options->gate == GATE_OPEN ||
+				 (holds && listener->found.ref.holder.start_ns);
+
+		if (!listener->found.is_unix || listener->foreign)
+			continue;
+		if (!is_spared && !has_tried)
+			*leak = gate_foresee_unix_leak();
+		has_tried |= !is_spared;
+		gate_add(forecast, TRANSPORT_UNIX,
+			 is_spared || *leak->text ? ACTION_LEAVE_OPEN : ACTION_REFUSE,
+			 (struct endpoint){});
+	}
+}
+
 static void gates_plan(struct forecast *forecast, struct drain *drain)
 {
 	const struct options *options = drain->terms.options;
@@ -83,12 +103,7 @@ static void gates_plan(struct forecast *forecast, struct drain *drain)
 					 ACTION_REFUSE :
 					 ACTION_LEAVE_OPEN,
 				 socket->local);
-	vector_each(listener, target_listeners(target))
-		if (listener->found.is_unix && !listener->foreign)
-			gate_add(forecast, TRANSPORT_UNIX,
-				 holds && listener->found.ref.holder.start_ns ? ACTION_LEAVE_OPEN :
-										ACTION_REFUSE,
-				 (struct endpoint){});
+	unix_gates_plan(forecast, drain, holds);
 	terms_warn_of_hold(drain, options);
 }
 

@@ -73,5 +73,7 @@ int gate_unpin(const char *directory);
 int gate_probe_tcp(void);
 /* Checks that the kernel attaches the Unix gate. The gate has no address, so it refuses nothing. */
 int gate_probe_unix(void);
+/* Returns an empty string, or why the kernel does not load the Unix gate. It attaches nothing. */
+struct string gate_foresee_unix_leak(void);
 /* Checks that a map can be pinned at that path and opened again, and removes it. */
 int gate_probe_pin(const char *path);

@@ -88,6 +88,15 @@ void unix_gate_free(struct gate *gate)
 	gate_unix_bpf__destroy(gate->unix_gate.bpf);
 }
 
+struct string gate_foresee_unix_leak(void)
+{
+	struct gate_unix_bpf *bpf = gate_unix_bpf__open_and_load();
+	struct string leak = bpf ? (struct string){} : unix_gate_explain(-errno);
+
+	gate_unix_bpf__destroy(bpf);
+	return leak;
+}
+
 int gate_probe_unix(void)
 {
 	struct gate_unix_bpf *bpf = gate_unix_bpf__open_and_load();

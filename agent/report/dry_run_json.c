@@ -92,6 +92,8 @@ void dry_run_set(struct json_object *status, const struct forecast *forecast)
 	sentences_set(status, "exact", &certainty.exact);
 	sentences_set(status, "guessed", &certainty.guessed);
 	warnings = json_set_list(status, "warnings");
+	if (*report->gate_leak.text)
+		sentence_append(warnings, report->gate_leak.text);
 	for (int warning = 0; warning < WARNINGS; warning++)
 		if (*report->warnings[warning].text)
 			sentence_append(warnings, report->warnings[warning].text);

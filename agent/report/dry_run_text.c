@@ -198,6 +198,7 @@ static void gates_write(FILE *page, const struct forecast *forecast)
 
 static void warnings_write(FILE *page, const struct drain_report *report)
 {
+	section_add(&(struct section){ page, "warning:" }, report->gate_leak);
 	for (int warning = 0; warning < WARNINGS; warning++)
 		section_add(&(struct section){ page, "warning:" }, report->warnings[warning]);
 }

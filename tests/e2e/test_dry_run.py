@@ -173,6 +173,18 @@ def test_real_stop_does_what_was_predicted(box, starter, profile, second):
     assert {name for name, _ in wave(predicted, "second")} == second
 
 
+def test_unix_socket_is_said_to_stay_open_where_a_stop_leaves_it_open(box):
+    services.start_python(box, """if True:
+        import socket
+        listener = socket.create_server("unix.sock", family=socket.AF_UNIX)
+        print()
+        input()""")
+    report = dry_run(box, *BRIEF)
+    stays_open = "Unix sockets stay open" in drain(box, "stop").exits(0).stderr
+    assert [each["action"] for each in report["gate"]] == ["open" if stays_open else "refuse"]
+    assert says(report["warnings"], "Unix sockets stay open") == stays_open
+
+
 def test_worker_goes_on_fetching_even_with_consumer(box):
     queue = Redis(box)
     queue.start_workers(longest_ms=10)
