@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Runs the first signal of a stop through an escalation that only records, and tells what follows.
  */
+#include <signal.h>
+
 #include "base/auto.h"
 #include "drain/drain_private.h"
 #include "drain/forecasting.h"
@@ -71,6 +73,18 @@ static void rest_plan(struct signal_forecast *signals, struct escalation *escala
 				 escalation_signal_for(escalation, process, signal));
 }
 
+static void unit_waves_plan(struct signal_forecast *signals, const struct unit *unit)
+{
+	if (!unit->kill_signal)
+		return;
+	vector_each(each, &signals->planned) {
+		bool is_left = unit->mixed_main && each->process.pid != unit->mixed_main;
+
+		each->wave = is_left ? WAVE_REST : WAVE_FIRST;
+		each->signal = is_left ? SIGKILL : unit->kill_signal;
+	}
+}
+
 /* SIGKILL is furthest from a signal that is sent at once, and nearest to one at the timeout. */
 static void kill_plan(struct signal_forecast *signals, struct drain *drain, uint64_t now_ns)
 {
@@ -103,6 +117,8 @@ int forecast_signals(struct signal_forecast *signals, struct drain *drain)
 	container_warn_of_restart(drain, is_delegated);
 	second_wave_plan(signals, drain);
 	rest_plan(signals, &drain->escalation, signal);
+	if (signals->sender == SENDER_SYSTEMD)
+		unit_waves_plan(signals, &drain->delegation.systemctl.unit);
 	kill_plan(signals, drain, clock_now_ns());
 	return 0;
 }

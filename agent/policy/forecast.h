@@ -17,7 +17,7 @@ enum wave {
 struct planned_signal {
 	struct process process;
 	enum wave wave;
-	int signal; /* 0 if systemd chooses it */
+	int signal; /* 0 if systemd would stop it, and has named no signal */
 };
 
 struct planned_signals VECTOR(struct planned_signal);

@@ -64,6 +64,8 @@ static void wave_write(struct section *section, const struct signal_forecast *si
 		when = second_signal_time(signals);
 	else if (wave == WAVE_REST)
 		when = string_format(", if left behind");
+	else if (signals->sender == SENDER_SYSTEMD)
+		when = string_format(", after any ExecStop=");
 	else if (signals->sender == SENDER_RUNTIME)
 		when = string_format(", through %s, so that it is not restarted", signals->runtime);
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/auto.h"
+#include "base/signame.h"
 #include "base/timer.h"
 #include "policy/layouts.h"
 
@@ -40,14 +41,18 @@ static struct string line_find(const char *output, const char *prefix)
 static struct unit unit_parse(const char *output)
 {
 	struct string kill_mode = line_find(output, "KillMode=");
+	pid_t main_pid = (pid_t)strtol(line_find(output, "MainPID=").text, NULL, 10) ?: -1;
 	struct unit unit = {
 		.is_loaded = !strcmp(line_find(output, "LoadState=").text, "loaded"),
 		.cgroup = line_find(output, "ControlGroup="),
 	};
 
 	if (!strcmp(kill_mode.text, "process") || !strcmp(kill_mode.text, "none"))
-		unit.sole_victim =
-			(pid_t)strtol(line_find(output, "MainPID=").text, NULL, 10) ?: -1;
+		unit.sole_victim = main_pid;
+	if (!strcmp(kill_mode.text, "mixed"))
+		unit.mixed_main = main_pid;
+	if (strcmp(kill_mode.text, "none") != 0)
+		unit.kill_signal = MAX(signal_parse(line_find(output, "KillSignal=").text), 0);
 	return unit;
 }
 
@@ -87,8 +92,9 @@ static void systemctl_start(struct systemctl *systemctl, const char *verb, const
 
 void systemctl_show(struct systemctl *systemctl, const char *unit_name)
 {
-	systemctl_start(systemctl, "show", "--property=ControlGroup,KillMode,LoadState,MainPID",
-			unit_name, ANSWER_TIMEOUT_NS);
+	systemctl_start(systemctl, "show",
+			"--property=ControlGroup,KillMode,KillSignal,LoadState,MainPID", unit_name,
+			ANSWER_TIMEOUT_NS);
 }
 
 void systemctl_queue_stop(struct systemctl *systemctl, const struct cgroup *group)

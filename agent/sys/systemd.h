@@ -18,6 +18,9 @@ struct unit {
 	struct string cgroup; /* empty while the unit is not running */
 	/* 0 if a stop ends every process. Otherwise the unit's main pid, or -1 if it has none. */
 	pid_t sole_victim;
+	int kill_signal; /* 0 if systemd sends none */
+	pid_t mixed_main; /* with KillMode=mixed, the others get only SIGKILL, after this one's exit
+			   */
 };
 
 /* One run of systemctl. Set the first three fields, and zero the rest. */

@@ -257,6 +257,14 @@ def test_unit_is_left_to_systemd_which_is_only_asked(box):
     unit.allow("show", "queue", "stop")
     report = unit.stop("--dry-run", *BRIEF).exits(0).json
     assert (report["sender"], [each["signal"] for each in report["signals"]]) == ("systemd", [None])
+
+    main, helper = unit.server.pid, box.spawn(["sleep", "1d"], unit.cgroup).pid
+    until(lambda: helper in unit.cgroup.pids(), "the helper to start")
+    for mode, expected in ("control-group", ("first", "SIGQUIT")), ("mixed", ("rest", "SIGKILL")):
+        (box.dir / "properties").write_text(f"KillSignal=3\nKillMode={mode}\nMainPID={main}\n")
+        planned = unit.stop("--dry-run", *BRIEF).exits(0).json["signals"]
+        assert {each["pid"]: (each["wave"], each["signal"]) for each in planned} == {
+            main: ("first", "SIGQUIT"), helper: expected}
     assert unit.server.poll() is None and not unit.calls("queue") + unit.calls("stop")
 
 

@@ -33,7 +33,8 @@ class Unit:
             until [ -e $kind.allowed ]; do sleep 0.02; done
             [ ! -s $kind.allowed ] || {{ cat $kind.allowed >&2; exit 1; }}
             case $kind in
-            show) printf 'LoadState=loaded\\nKillMode=control-group\\nControlGroup=%s\\n' {self.cgroup.name} ;;
+            show) printf 'LoadState=loaded\\nKillMode=control-group\\nControlGroup=%s\\n' {self.cgroup.name}
+                [ ! -e properties ] || cat properties ;;
             queue) kill {self.server.pid} ;;
             esac""")
         script.chmod(0o755)
