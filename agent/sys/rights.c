@@ -17,6 +17,8 @@
 /* Loading the programs takes more descriptors than this. */
 #define LOAD_FILES_MIN 24
 
+#define LIBBPF_LINES_MAX 4
+
 #define FOR_SIGNALS (FOR(STOP) | FOR(RUN) | FOR(DOCTOR))
 #define FOR_SAMPLES (FOR_SIGNALS | FOR(WAIT) | FOR(SUSPEND) | FOR(STATUS) | FOR(SERVE))
 
@@ -204,8 +206,31 @@ int rights_explain_attach(int error, const char *cgroup)
 		    cgroup);
 }
 
+/* The verifier's log can have thousands of lines, and its complaint is among the last. */
+__attribute__((format(printf, 2, 0))) static int libbpf_warning_log(enum libbpf_print_level level,
+								    const char *format,
+								    va_list args)
+{
+	AUTO_FREE char *text = NULL;
+	size_t left = 0;
+	int saved = errno;
+
+	/* Only the loop's thread may log. The others report a failure in their own words. */
+	if (level != LIBBPF_WARN || !log_shows_debug() || gettid() != getpid())
+		return 0;
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	for (const char *at = text; at && *at; at++)
+		left += *at == '\n';
+	for (char *rest = text, *line; (line = strsep(&rest, "\n")); left--)
+		if (*line && left <= LIBBPF_LINES_MAX)
+			log_debug("%s", line);
+	errno = saved;
+	return 0;
+}
+
 void rights_quieten_libbpf(void)
 {
-	if (!log_shows_debug())
-		libbpf_set_print(NULL);
+	if (!getenv("EBBTIDE_DEBUG"))
+		libbpf_set_print(libbpf_warning_log);
 }

@@ -25,5 +25,5 @@ int rights_explain_attach(int error, const char *cgroup);
 /* Explains why a BPF map that holds `limit` things would not take another. */
 int rights_explain_map(int error, const char *what, int limit, const char *things);
 
-/* libbpf's own log is for developers: it is shown only with EBBTIDE_DEBUG set. */
+/* libbpf's whole log is for developers, who set EBBTIDE_DEBUG. -v has the end of each warning. */
 void rights_quieten_libbpf(void);

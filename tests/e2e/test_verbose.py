@@ -183,6 +183,8 @@ def test_other_verbs_explain_on_stderr_and_leave_stdout_alone(box, nginx):
     assert resume.json == {"resumed": [box.target.name]}
     assert_in_order(doctor := Agent(box, "doctor", "--json", "-v").exits(0), "GET /doctor", "gate: closed")
     assert doctor.json["checks"]
+    # Under lockdown, some of the programs that doctor tries do not load.
+    assert all(line.startswith("ebbtide: ") for line in doctor.stderr.splitlines())
 
 
 def test_run_does_not_show_its_command_line(box):
