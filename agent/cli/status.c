@@ -2,6 +2,7 @@
 #include "cli/status.h"
 
 #include "base/duration.h"
+#include "base/explain.h"
 #include "cli/verbs.h"
 #include "join/status.h"
 #include "profile/choice.h"
@@ -59,6 +60,8 @@ static int target_open_with_profile(struct target **opened, struct observer *obs
 
 	if (*choice.warning.text)
 		log_note("warning: %s", choice.warning.text);
+	if (!err)
+		explain(group->name, "profile: %s", profile_choice_explain(&choice, options).text);
 	*name = profile_choice_name(&choice);
 	return err ?: target_open(opened, observer, group, &filled);
 }

@@ -7,21 +7,6 @@
 #include "options/settings.h"
 #include "policy/work_words.h"
 
-static struct string profile_string(const struct drain *drain)
-{
-	const struct profile_choice *choice = &drain->profiling.choice;
-	const struct options *options = drain->terms.options;
-
-	if (!choice->profile)
-		return string_format("none, as %s", profile_option_is(options, "none") ?
-							    "--profile says so" :
-							    "no profile fits its main processes");
-	return string_format("%s, as %s %s", choice->profile->name.text,
-			     profile_option_is(options, "auto") ? "it fits" :
-								  "--profile names it for",
-			     process_list_string(&choice->processes).text);
-}
-
 static const char *reliance_text(const struct profiling *profiling)
 {
 	const struct profile_choice *choice = &profiling->choice;
@@ -47,7 +32,8 @@ static void terms_tell(struct drain *drain)
 	AUTO_FREE char *settings = options_settings(&filled);
 	AUTO_FREE char *asked = options_settings(drain->terms.options);
 
-	fact_tell(drain, "profile", profile_string(drain).text);
+	fact_tell(drain, "profile",
+		  profile_choice_explain(&drain->profiling.choice, drain->terms.options).text);
 	if (drain->explaining.tells_settings || strcmp(settings, asked) != 0)
 		fact_tell(drain, "settings in force", settings);
 	if (profile && profile_concerns_signal(profile) &&

@@ -102,6 +102,8 @@ static int terms_rehearse(struct rehearsal *rehearsal, const struct drain_terms 
 
 	if (err)
 		return err;
+	explain(drain->report.cgroup, "profile: %s",
+		profile_choice_explain(&choice, terms->options).text);
 	profiling_adopt(drain, &choice);
 	drain->terms = *terms;
 	drain->report.options = terms->options;

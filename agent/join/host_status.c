@@ -27,6 +27,9 @@ static int status_sample(struct client *client, struct profile_choice *choice)
 	int err = profile_choose(choice, options, target_cgroup(target), &callers);
 	struct options filled = profile_fill_options(choice->profile, options);
 
+	if (!err)
+		explain(target_cgroup(target)->name, "profile: %s",
+			profile_choice_explain(choice, options).text);
 	procs_list(target_cgroup(target), &callers, &processes);
 	return target_sample_as(target, &filled, clock_now_ns(), &processes) ?: err;
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/auto.h"
+#include "policy/work_words.h"
 
 /* This leaves room for a Java class path ahead of the main class. */
 #define COMMAND_LINE_BYTES_MAX (32 << 10)
@@ -173,6 +174,19 @@ bool profile_choice_shows_idle(const struct profile_choice *choice,
 struct string profile_choice_name(const struct profile_choice *choice)
 {
 	return choice->profile ? choice->profile->name : (struct string){};
+}
+
+struct string profile_choice_explain(const struct profile_choice *choice,
+				     const struct options *options)
+{
+	if (!choice->profile)
+		return string_format("none, as %s", profile_option_is(options, "none") ?
+							    "--profile says so" :
+							    "no profile fits its main processes");
+	return string_format("%s, as %s %s", choice->profile->name.text,
+			     profile_option_is(options, "auto") ? "it fits" :
+								  "--profile names it for",
+			     process_list_string(&choice->processes).text);
 }
 
 enum term_handler target_term_handler(const struct cgroup *group, const struct ids *callers)

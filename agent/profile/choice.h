@@ -27,5 +27,9 @@ bool profile_choice_shows_idle(const struct profile_choice *choice,
 /* Returns an empty string if there is no profile. */
 struct string profile_choice_name(const struct profile_choice *choice);
 
+/* Says, for -v, which profile was chosen and why. */
+struct string profile_choice_explain(const struct profile_choice *choice,
+				     const struct options *options);
+
 /* Returns the least among the target's main processes. `callers` are not part of the target. */
 enum term_handler target_term_handler(const struct cgroup *group, const struct ids *callers);

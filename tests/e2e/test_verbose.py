@@ -157,6 +157,7 @@ def test_status_through_a_resident_agent_is_explained_by_its_own_rules(box, serv
     slow, = hold(box)
     status = Agent(box, "status", "-v", "--cgroup", box.target.path, "--ignore-path", "/hold").exits(0)
     assert said_of(status, slow) == ["does not count, as --ignore-path matches its latest request (HTTP/1, GET /hold)"]
+    assert_in_order(status, "profile: none, as no profile fits")
 
 
 def test_hundreds_of_idle_connections_are_counted_and_do_not_hide_the_busy_one(box, nginx):
@@ -172,6 +173,7 @@ def test_other_verbs_explain_on_stderr_and_leave_stdout_alone(box, nginx):
     slow, = hold(box)
     target = ["--cgroup", box.target.path, "--json", "-v"]
     assert said_of(status := Agent(box, "status", *target).exits(0), slow) and status.json["requests"] == 1
+    assert_in_order(status, "profile: none, as no profile fits")
     top = Agent(box, "top", *target, "--count", "1").exits(0)
     assert said_of(top, slow) and top.json["requests"] == 1
     resident = serve(box, "-v").says("attached the packet programs")
