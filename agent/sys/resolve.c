@@ -18,10 +18,19 @@ void resolve_set_self(pid_t pid)
 int resolve_top(struct cgroup *top, const struct options *options)
 {
 	struct mount mount;
+	int err = mount_find_widest(&mount);
 
-	if (options->under)
-		return cgroup_open(top, options->under);
-	return mount_find_widest(&mount) ?: cgroup_open_path(top, mount.point);
+	if (err)
+		return err;
+	if (!options->under)
+		return cgroup_open_path(top, mount.point);
+	err = cgroup_open(top, options->under);
+	if (err == -ENOENT)
+		return fail(err,
+			    "no cgroup %s in the v2 tree at %s: give --under a cgroup that exists, "
+			    "such as /system.slice",
+			    options->under, mount.point);
+	return err;
 }
 
 /* With Delegate=, systemd runs a unit's ExecStop= in a cgroup of its own below the unit's. */

@@ -66,6 +66,7 @@ def test_bad_usage(box, nginx, args, words):
     (["doctor", "--cgroup", "/ebbtide-no/such"], 1, ["no cgroup /ebbtide-no/such"]),
     (["run"], 2, ["needs a command"]),
     (["stop", "--cgroup", "/ebbtide-no/such"], 1, ["no cgroup /ebbtide-no/such", "--pid"]),
+    (["stop", "--unit", "web", "--under", "/ebbtide-no/such"], 1, ["no cgroup /ebbtide-no/such", "give --under"]),
     (["stop", "--cgroup", "/tmp/../ebbtide-none"], 1, ["no cgroup"]),
     (["status", "--pid", "2147483647"], 1, ["no process 2147483647"]),
 ], ids=str)
