@@ -88,23 +88,24 @@ const char *conn_reason_text(enum conn_reason reason)
 	return conn_reasons[reason];
 }
 
-static bool segment_is_plain(const char *segment, size_t bytes)
+static bool segment_is_word(const char *segment, size_t bytes)
 {
-	return bytes <= TINY_SEGMENT_BYTES_MAX ||
-	       (bytes <= WORD_BYTES_MAX &&
-		strspn(segment, "abcdefghijklmnopqrstuvwxyz._-") >= bytes);
+	return bytes <= WORD_BYTES_MAX && strspn(segment, "abcdefghijklmnopqrstuvwxyz._-") >= bytes;
 }
 
 struct string path_masked(const char *path)
 {
 	struct string masked = {};
+	bool is_first = true;
 
 	while (*path) {
 		size_t bytes = strcspn(path, "/");
-		bool is_plain = segment_is_plain(path, bytes), goes_on = path[bytes];
+		bool is_tiny = bytes <= TINY_SEGMENT_BYTES_MAX, goes_on = path[bytes];
+		bool is_plain = is_tiny || (is_first && segment_is_word(path, bytes));
 
 		masked = string_format("%s%.*s%s", masked.text, is_plain ? (int)bytes : 1,
 				       is_plain ? path : "*", goes_on ? "/" : "");
+		is_first &= is_tiny;
 		path += bytes + goes_on;
 	}
 	return masked;

@@ -21,5 +21,8 @@ struct string work_topic(const struct found_work *work);
 /* Returns why work of that kind counts, or why it is only listed. */
 const char *work_reason_text(const struct found_work *work, bool holds);
 
-/* A path may hold a token or a name. This puts * for each segment that is not a plain word. */
+/*
+ * A path may hold a token or a name, and either may look like a word. So this keeps only tiny
+ * segments, and the first longer one if that is a plain word. It puts * for each of the others.
+ */
 struct string path_masked(const char *path);

@@ -99,11 +99,12 @@ TEST(topics_that_come_and_go_are_bounded_in_lines_and_in_memory)
 	explain_unsubscribe(&listener);
 }
 
-TEST(a_path_keeps_only_its_plain_words)
+TEST(a_path_keeps_only_its_first_plain_word)
 {
 	assert_string_equal(path_masked("/").text, "/");
 	assert_string_equal(path_masked("/api/v2/users/42/").text, "/api/v2/users/42/");
-	assert_string_equal(path_masked("/bot1234:AAE/send").text, "/*/send");
+	assert_string_equal(path_masked("/bot1234:AAE/send").text, "/*/*");
+	assert_string_equal(path_masked("/users/ann.smith").text, "/users/*");
 	assert_string_equal(path_masked("/users/ann@example.com").text, "/users/*");
 	assert_string_equal(path_masked("http://ann:pass@host/a").text, "*//*/a");
 }
@@ -138,7 +139,7 @@ int main(void)
 		cmocka_unit_test(only_news_is_said_unless_the_listener_is_new),
 		cmocka_unit_test(a_topic_that_keeps_changing_falls_silent_until_an_answer_lasts),
 		cmocka_unit_test(topics_that_come_and_go_are_bounded_in_lines_and_in_memory),
-		cmocka_unit_test(a_path_keeps_only_its_plain_words),
+		cmocka_unit_test(a_path_keeps_only_its_first_plain_word),
 		cmocka_unit_test(each_reason_says_first_whether_the_connection_counts),
 		cmocka_unit_test(settings_have_their_defaults_and_no_reason),
 	};
