@@ -20,7 +20,7 @@ static struct string advise_waiting(const struct forecast *forecast, const struc
 /* A request that has used half of the timeout shows that requests come near it. */
 static struct string advise_timeout(const struct forecast *forecast, const struct options *options)
 {
-	if (options->now || forecast->longest_ns < options->timeout_ns / 2)
+	if (options->now || !forecast->longest_ns || forecast->longest_ns < options->timeout_ns / 2)
 		return (struct string){};
 	return string_format("Work on one connection has already taken %s, and the timeout is %s: "
 			     "give a longer --timeout if such work must finish.",

@@ -198,6 +198,7 @@ def test_worker_goes_on_fetching_even_with_consumer(box):
     assert says(dry_run(box, *BRIEF, "--consumer", "127.0.0.1:1=pull")["warnings"], "no connection")
 
 
+@pytest.mark.host_only
 def test_worker_that_a_stop_would_not_hold_back_is_not_called_exact(box):
     Redis(box).client.rpush("b", "begun")
     worker = box.spawn([services.PYTHON, "-uc", """if True:

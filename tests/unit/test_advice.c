@@ -80,6 +80,8 @@ TEST(an_old_stream_or_an_idle_connection_does_not)
 	work.kind = WORK_UNVERIFIED;
 	forecast_note_work(&forecast, &work);
 	assert_false(advises(&forecast, "--timeout"));
+	forecast.report.options = &(struct options){ .verb = VERB_STOP, .timeout_ns = 0 };
+	assert_false(advises(&forecast, "--timeout"));
 }
 
 TEST(older_connections_ask_for_serve_unless_it_runs)
