@@ -72,6 +72,16 @@ static void libraries_note(struct forecast *forecast, const struct tls_inventory
 			best->can_announce ? report->seen.tls.reason : best->reason.text);
 }
 
+/* --gate open does not reopen what an earlier command has left closed. */
+static void closed_gate_note(struct forecast *forecast)
+{
+	if (forecast->status.state != STATE_SUSPENDED && forecast->status.state != STATE_LEFT)
+		return;
+	vector_each(gate, &forecast->gates)
+		if (gate->transport == TRANSPORT_TCP && gate->action == ACTION_LEAVE_OPEN)
+			gate->action = ACTION_REFUSE;
+}
+
 static void json_print(const struct forecast *forecast, const struct json_object *reply,
 		       const struct tls_inventory *libraries)
 {
@@ -99,6 +109,7 @@ static void forecast_print(struct forecast *forecast, struct residents *resident
 
 	if (resident_work)
 		resident_view_adopt(forecast, answer.reply);
+	closed_gate_note(forecast);
 	libraries_find(group, &libraries);
 	libraries_note(forecast, &libraries);
 	if (options->json)

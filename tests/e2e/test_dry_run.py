@@ -240,7 +240,8 @@ def test_neither_joins_nor_upgrades_a_drain_and_is_not_joined(box, nginx):
 
 def test_suspension_stays(box, nginx):
     drain(box, "suspend").exits(0)
-    assert "until `ebbtide resume`" in start(box, *BRIEF).exits(0).stdout
+    report = start(box, *BRIEF, "--gate", "open").exits(0).stdout
+    assert "until `ebbtide resume`" in report and "would be refused" in report
     assert status(box)["state"] == "suspended" and is_refused()
 
 
