@@ -21,7 +21,7 @@ test-chart:
 	PATH=$(abspath build/cluster/conda/bin):$$PATH $(PYTHON) -m pytest -q -c tests/pytest.ini --tb=short tests/chart
 
 test-cluster: test-chart
-	@$(MAKE) -s -j$$(nproc) build/ebbtide-image.tar build/cluster/workload.tar
+	@$(MAKE) -s -j$$(nproc) deb build/ebbtide-image.tar build/cluster/workload.tar
 	@GUEST_INIT=systemd GUEST_NAME=cluster GUEST_MEMORY=3072 GUEST_TIMEOUT=3600 \
 		vmtest/boot.sh $(CLUSTER_KERNEL) vmtest/cluster/up.sh \
 		$(PYTHON) -m pytest -c tests/pytest.ini -v --tb=short --junitxml=/run/job/results.xml \

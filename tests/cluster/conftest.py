@@ -8,6 +8,11 @@ from cluster.workloads import LABELLED, RESTRICTED, TOP, UNWATCHED, install_char
 from harness.patience import until
 
 
+def pytest_collection_modifyitems(items):
+    """The guide installs the chart and removes it, so it has to come before the tests that share an installation."""
+    items.sort(key=lambda item: "pods" in item.fixturenames)
+
+
 @pytest.fixture(scope="session")
 def pods():
     """Installs the chart."""

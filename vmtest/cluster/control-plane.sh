@@ -30,6 +30,7 @@ EOF
 etcd --data-dir=etcd &>/run/job/etcd.log &
 kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$NODE_ADDRESS" \
 	--tls-cert-file=certificate.pem --tls-private-key-file=key.pem --client-ca-file=certificate.pem \
+	--kubelet-client-certificate=certificate.pem --kubelet-client-key=key.pem \
 	--service-account-issuer=guest --service-account-key-file=certificate.pem \
 	--service-account-signing-key-file=key.pem --service-cluster-ip-range=198.51.100.0/24 \
 	--disable-admission-plugins=TaintNodesByCondition --enable-priority-and-fairness=false \
@@ -51,4 +52,5 @@ alone=(--kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0)
 kube-scheduler "${alone[@]}" &>/run/job/scheduler.log &
 kube-controller-manager "${alone[@]}" --root-ca-file=certificate.pem \
 	--controllers=daemonset,deployment,replicaset,endpointslice,resourcequota,serviceaccount,root-ca-cert-publisher \
+	--controllers=namespace,garbagecollector \
 	&>/run/job/controllers.log &

@@ -3,7 +3,9 @@
 # machine, so no container runtime starts here.
 set -euo pipefail
 
-from_debian=(containerd runc containernetworking-plugins apparmor)
+# From skopeo on, these are for the guide, which pushes the image to a registry.
+from_debian=(containerd runc containernetworking-plugins apparmor
+	skopeo libgpgme11 libassuan0 libdevmapper1.02.1 docker-registry)
 from_conda=(kubernetes-{node,server,client}'=1.34' kubernetes-helm etcd)
 
 dir=$(dirname "$(readlink -f "$0")")/../../build/cluster
