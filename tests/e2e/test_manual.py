@@ -1,4 +1,4 @@
-"""The commands of the README, the tutorial and the guides that need no guest do what their pages promise."""
+"""The commands of the pages that need no guest do what those pages promise, and no link is broken."""
 import re
 import signal
 
@@ -9,6 +9,7 @@ from harness.manual import CHECKOUT, Command, Reader, commands_in
 # These load BPF programs, but what they check is the pages. Other scenarios check the same drains in the guests.
 pytestmark = pytest.mark.host_only
 
+PAGES = sorted(CHECKOUT.glob("docs/*.md"))
 NOTHING_LOST = "No request was lost, and nothing is in doubt."
 PGBENCH_ABORTED = 2
 
@@ -96,3 +97,32 @@ def test_databases_guide_cuts_no_transaction(reader):
     assert re.findall(r"aborted in command (\d+)", transcript.of("aborted in").output) == ["0"] * 4
     assert "database system is shut down" in transcript.of("tail -n 1 server.log").output
     assert_left_no_cgroup(reader)
+
+
+def prose_of(page):
+    return re.sub(r"^ *```.*?^ *```$", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings. It numbers those that repeat."""
+    slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+             for heading in re.findall(r"^#+ (.*)", prose_of(page), re.M)]
+    return {f"{slug}-{repeat}" if repeat else slug for slug in slugs for repeat in range(slugs.count(slug))}
+
+
+def relative_links_of(page):
+    """Each as the file and the anchor that it leads to."""
+    targets = (target.partition("#") for target in re.findall(r"\]\(([^):\s]+)\)", prose_of(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in targets]
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    links = [(page, *link) for page in (CHECKOUT / "README.md", *PAGES) for link in relative_links_of(page)]
+    broken = [f"{page.name}: {path.name}#{anchor}" for page, path, anchor in links
+              if not path.exists() or anchor and anchor not in anchors_of(path)]
+    assert links and not broken, "\n".join(broken)
+
+
+def test_index_lists_every_page():
+    index = CHECKOUT / "docs/README.md"
+    assert {path for path, _ in relative_links_of(index)} == set(PAGES) - {index}
