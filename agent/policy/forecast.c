@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+_Static_assert(PROTOCOLS <= 32, "port_forecast.protocols has a bit for each protocol");
+
 struct port_forecast *forecast_find_port(const struct forecast *forecast, uint16_t port)
 {
 	vector_each(each, &forecast->ports)

@@ -14,6 +14,10 @@ static struct string work_string(const struct snapshot *seen)
 		return string_format("cannot tell, as %s", seen->incomplete);
 	if (!seen->blocker_count)
 		return string_format("nothing in flight");
+	/* A sleep is described by the time that it has left. */
+	if (oldest->kind == WORK_SLEEP)
+		return string_format("%s, oldest %s", inflight_string(seen).text,
+				     blocker_who(oldest).text);
 	return string_format("%s, oldest %s for %s", inflight_string(seen).text,
 			     blocker_who(oldest).text, duration_string(oldest->age_ns).text);
 }
