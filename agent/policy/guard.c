@@ -22,7 +22,7 @@ const char *guard_broad_kind(const char *cgroup_name)
 		{ "*", "*kubepods.slice", "all of this node's pods" },
 		{ "*kubepods", "burstable", "a whole class of pods" },
 		{ "*kubepods", "besteffort", "a whole class of pods" },
-		{ "*", "*.slice", "a slice, which holds many services" },
+		{ "*", "*.slice", "a slice" },
 		{ "*", "session-*.scope", "a login session" },
 		{ "*", "user@*.service", "all of a user's services" },
 		{ "", "init.scope", "the service manager" },
