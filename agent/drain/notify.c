@@ -93,6 +93,11 @@ static bool probes_may_yet_tell(struct drain *drain)
 	       seen->taken_ns < drain->notifying.attaching_ns + FIRST_EDITS_NS;
 }
 
+static bool clients_are_being_told(const struct drain *drain)
+{
+	return target_is_announcing(drain->target) && !drain->report.seen.counts.unannounced;
+}
+
 void notify_clients_step(struct drain *drain)
 {
 	struct drain_report *report = &drain->report;
@@ -110,11 +115,14 @@ void notify_clients_step(struct drain *drain)
 	if (report->seen.may_not_take_turns)
 		report->no_pause_port = 0;
 	if (drain->notifying.found_no_pause || probes_may_yet_tell(drain) ||
+	    clients_are_being_told(drain) ||
 	    !clients_keep_asking(&report->seen, &drain->judge, drain->notifying.first_sample_ns))
 		return;
 
 	drain->notifying.found_no_pause = true;
+	/* The warning comes first, as it may name a better cure than the hint's. */
 	notify_warn_of_unannounced(drain);
+	drain_emit_warnings(drain);
 	/* A single client that keeps asking may be in one long transaction, so give no hint. */
 	if (!report->seen.may_not_take_turns && report->seen.many_repeat) {
 		report->no_pause_port = report->seen.repeating_port;

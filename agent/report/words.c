@@ -47,7 +47,8 @@ struct string hint_string(const struct drain_report *report)
 
 	if (report->no_pause_port)
 		return string_format("clients of port %u keep sending, and leave no pause. If all "
-				     "of them speak HTTP/1, use --protocol %u=request-reply. With "
+				     "of them speak HTTP/1, use --protocol %u=request-reply: each "
+				     "client's next request then fails, and is never run. With "
 				     "HTTP/2 or a database's protocol, that would cut work",
 				     report->no_pause_port, report->no_pause_port);
 	if (!report->timed_out || !report->seen.blocker_count || !oldest->guess ||

@@ -70,6 +70,7 @@ def test_drain_that_finds_no_pause_suggests_request_reply_and_a_joiner_can_take_
     start_tls(box, services.node_tls)
     clients = Posters(8, tls=True)
     wait = drain(box, "wait").says(f"--protocol {PORT}=request-reply")
+    assert wait.stderr.index("could not be told to leave") < wait.stderr.index("request-reply")
     drain(box, "stop", "--protocol", "9=stream", "--protocol", f"{PORT}=request-reply").exits(0)
     wait.exits(0)
     assert executed(box) == clients.ended().answered
