@@ -66,7 +66,8 @@ def test_client_that_could_not_be_told_is_reported(box):
     puppet = Puppet(box)
     wait = open_ended_drain(box)
     puppet.connect().asks(GET).says(chunked)
-    unannounced = wait.is_held_by("nothing in flight").interrupt().json["unannounced"]
+    # The first line may tell of a sample from before the request.
+    unannounced = wait.is_held_by("").is_held_by("nothing in flight").interrupt().json["unannounced"]
     assert f"port {PORT} could not be told to leave: nothing in their responses" in unannounced
 
 

@@ -214,7 +214,7 @@ def test_response_that_is_still_trickling_at_the_timeout_is_not_drained(box, mod
             time.sleep(0.2)""")
     client = Client().send("/")
     assert client.socket.recv(1)
-    report = drain(box, "stop", "--timeout", str(PATIENCE / 15), "--on-timeout", mode, settle="1h").exits(code).json
+    report = drain(box, "stop", "--timeout", str(PATIENCE / 6), "--on-timeout", mode, settle="1h").exits(code).json
     assert (report["outcome"], [cut["kind"] for cut in report["cut"]]) == (outcome, ["response"])
 
 

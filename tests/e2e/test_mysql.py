@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pymysql
 import pytest
 
-from harness.agent import Sampler, drain, held_drain, status
+from harness.agent import Sampler, drain, held_drain, open_ended_drain, status
 from harness.clients import LOCAL, PORT
 from harness.patience import PATIENCE, until
 from harness.services import await_listener
@@ -94,4 +94,4 @@ def test_upkeep_of_a_database_is_listed_and_holds_nothing(box):
     box.spawn(["sh", "-c", "while :; do :; done"])
     until(lambda: "cpu" in [each["kind"] for each in status(box, "--profile", "mariadb")["not_awaited"]], "the doubt")
     drain(box, "wait", "--profile", "mariadb").exits(0)
-    drain(box, "wait", "--profile", "none").is_held_by("busy process").interrupt()
+    open_ended_drain(box, "--profile", "none").is_held_by("busy process").interrupt()
