@@ -40,8 +40,8 @@ void notify_warn_of_unannounced(struct drain *drain)
 {
 	static const char *const reasons[UNANNOUNCED_REASONS] = {
 		[UNANNOUNCED_OPAQUE] = "their protocol is encrypted or unknown",
-		[UNANNOUNCED_NO_ROOM] = "nothing in their responses can be safely overwritten with "
-					"`Connection: close`",
+		[UNANNOUNCED_NO_ROOM] = ("nothing in their responses can be safely overwritten "
+					 "with `Connection: close`"),
 		[UNANNOUNCED_CHALLENGE] = "that would break their authentication",
 		[UNANNOUNCED_UPLOAD] = "that could cut an upload short",
 		[UNANNOUNCED_1_0] = "they speak HTTP/1.0, and the gate is open",

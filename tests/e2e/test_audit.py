@@ -11,7 +11,7 @@ from harness import http2, services, wire
 from harness.agent import Agent, drain, held_drain
 from harness.clients import LOCAL, Client, answers, who
 from harness.load import Posters
-from harness.patience import until
+from harness.patience import halt, until
 from harness.puppet import GET, OK, Puppet, response
 from harness.watchers import HOSTILE, Audit, Exporter, exit_lines
 
@@ -135,8 +135,7 @@ def test_late_request_that_is_held_back_and_sent_again_is_lost_once(box):
     with held_drain(box, "wait", "--no-announce", "--protocol", "request-reply"):
         line = puppet.connect().asks(GET).says(OK)
         # A stopped process has had its signal, and has yet to die of it.
-        puppet.process.send_signal(signal.SIGSTOP)
-        os.waitpid(puppet.process.pid, os.WUNTRACED)
+        halt(puppet.process)
         puppet.process.terminate()
         line.service.shutdown(socket.SHUT_WR)
         assert not line.client.recv(1)
@@ -273,8 +272,7 @@ def test_request_that_passes_through_the_services_own_proxy_counts_once(box, fir
         until(lambda: not sockets_in("close-wait"), "the proxy to close its side")
     else:
         for process in (proxy, backend):
-            process.send_signal(signal.SIGSTOP)
-            os.waitpid(process.pid, os.WUNTRACED)
+            halt(process)
         backend.terminate()
         time.sleep(TICKS)
         (dead := proxy if first == "proxy" else backend).kill()

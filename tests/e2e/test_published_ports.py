@@ -10,7 +10,7 @@ import pytest
 from harness import services
 from harness.agent import Agent, drain
 from harness.clients import PORT, Client, is_refused
-from harness.patience import PATIENCE, until
+from harness.patience import PATIENCE, halt, until
 from harness.services import APPS, hold, release
 
 PUBLISHED = ("127.0.0.1", 80)
@@ -70,7 +70,7 @@ def test_suspended_port_opens_when_the_container_has_gone(box, web):
 @pytest.mark.parametrize("verb", ["stop", "suspend"])
 def test_client_that_the_proxy_took_before_the_gate_is_waited_for_and_served(box, web, verb):
     proxy = publish(box, web)
-    proxy.send_signal(signal.SIGSTOP)
+    halt(proxy)
     early = Client(PUBLISHED).send("/")
     agent = drain(box, verb).is_held_by(f"-> :{PORT}")
     assert is_refused(PUBLISHED) and is_refused(web.address)
@@ -82,7 +82,7 @@ def test_client_that_the_proxy_took_before_the_gate_is_waited_for_and_served(box
 
 def test_silent_client_of_the_proxy_still_gets_through_a_suspension(box, web):
     proxy = publish(box, web)
-    proxy.send_signal(signal.SIGSTOP)
+    halt(proxy)
     early = Client(PUBLISHED)
     drain(box, "suspend", "--timeout", "1s").exits(4)
     proxy.send_signal(signal.SIGCONT)

@@ -1,5 +1,4 @@
 """A drain inside `serve` waits for no loading and for no other service, and does those no harm."""
-import os
 import re
 import signal
 import time
@@ -7,7 +6,7 @@ import time
 from harness import bpf, services
 from harness.agent import drain, open_ended_drain, resume, status
 from harness.clients import PORT, Client, is_refused
-from harness.patience import until
+from harness.patience import halt, until
 from harness.pods import Node
 from harness.puppet import Puppet
 from harness.watchers import Exporter, series
@@ -58,8 +57,7 @@ def test_queued_request_goes_with_a_listener_that_has_changed_hands(box):
     giver = Puppet(box, cgroup=box.outside).process
     box.shell("echo; exec sleep 1d", box.outside)
     Exporter(box, "--cgroup", box.target.path, "--cgroup", box.outside.path).text()
-    giver.send_signal(signal.SIGSTOP)
-    os.waitpid(giver.pid, os.WUNTRACED)
+    halt(giver)
     with Client().send("/").socket:
         box.target.adopt(giver.pid)
         assert status(box)["requests"] == 1

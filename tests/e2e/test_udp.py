@@ -1,5 +1,4 @@
 """Datagrams: which of them hold a drain, and which a closed gate turns away."""
-import os
 import contextlib
 import signal
 import socket
@@ -11,7 +10,7 @@ import pytest
 from harness import services
 from harness.agent import drain, held_drain, resume, status_settles
 from harness.clients import LOCAL, PORT, family_of
-from harness.patience import PATIENCE, until
+from harness.patience import PATIENCE, halt, until
 
 V6 = ("::1", PORT)
 QUIC_INITIAL = b"\xc0\0\0\0\1" + bytes(1195)
@@ -128,8 +127,7 @@ def test_services_own_metrics_and_queries_hold_nothing(box):
 
 def test_queued_datagrams_are_read_before_the_signal(box):
     sink = start_echo(box)
-    sink.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, sink.pid, os.WSTOPPED)
+    halt(sink)
     for _ in range(3):
         client(box).send(b"log")
     status_settles(box, inflight=3)

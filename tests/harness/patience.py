@@ -1,5 +1,6 @@
 """Waiting on a condition, with a deadline that fails."""
 import os
+import signal
 import time
 
 IN_GUEST = os.environ.get("EBBTIDE_TEST_GUEST") == "1"
@@ -24,3 +25,9 @@ def until(condition, what, patience=PATIENCE):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
         time.sleep(0.1 if IN_GUEST else 0.01)
     return result
+
+
+def halt(process):
+    """Returns once every thread has stopped. Until then, one of them may still accept a client."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)

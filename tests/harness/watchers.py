@@ -1,13 +1,12 @@
 """`top` in a terminal or as JSON, and `serve` as Prometheus sees it."""
 import contextlib
 import json
-import os
 import re
 import signal
 import subprocess
 
 from harness.agent import EBBTIDE, Agent, serial, settles
-from harness.patience import until
+from harness.patience import halt, until
 from harness.pods import AGENT, Hook
 from harness.services import script
 
@@ -110,8 +109,7 @@ class Audit(Exporter):
 
     @contextlib.contextmanager
     def paused(self):
-        self.agent.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.agent.process.pid, os.WUNTRACED)
+        halt(self.agent.process)
         yield
         self.agent.process.send_signal(signal.SIGCONT)
 
