@@ -49,8 +49,7 @@ struct accounting {
 };
 
 struct notifying {
-	uint64_t
-		first_sample_ns; /* a slow start must not count as time that clients had to leave */
+	uint64_t first_sample_ns; /* clients have had time to leave only since then */
 	uint64_t goaway_due_ns;
 	uint64_t goaway_gap_ns;
 	uint64_t attaching_ns; /* when the probes for --tls announce were last seen incomplete */

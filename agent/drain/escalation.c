@@ -12,8 +12,7 @@
 /* A fork bomb must not keep us from the deadline. */
 #define RESCANS_MAX 16
 
-/* A child answers its parent within this time. A loop that never rests is signalled all the same.
- */
+/* A child answers its parent within this time. A loop that never rests is signalled anyway. */
 #define EVENT_LOOP_REST_NS (20 * MS_NS)
 #define EVENT_LOOP_TRIES 15
 
