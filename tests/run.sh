@@ -101,10 +101,11 @@ tier_guests_all() {
 	GUEST_TIMEOUT=14400 guest_run "core-$part" 6.12 plain --scenarios=core --shard="$shard" || status=1
 }
 
-# The guest runs beside this machine's part, as it uses only one core.
+# The guest runs beside this machine's part, as it uses only one core. It takes longer, so it goes first.
 tier_soak() {
 	local faults=(tests/e2e/test_faults_*.py) report=(-v -rP --durations=10) guest
-	GUEST_NAME=soak GUEST_TIMEOUT=14400 vmtest/boot.sh 6.1 env EBBTIDE_SOAK=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+	GUEST_NAME=soak GUEST_TIMEOUT=14400 nice -n -10 vmtest/boot.sh 6.1 \
+		env EBBTIDE_SOAK=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		"${pytest[@]}" "${report[@]}" "${faults[@]}" --scenarios=core --junitxml=/run/job/results.xml \
 		>"$results/soak-6.1.log" 2>&1 &
 	guest=$!

@@ -11,7 +11,7 @@ import pytest
 from harness import bpf, http2, plans, services, wire
 from harness.agent import Agent, drain, resume, status
 from harness.clients import LOCAL, PORT, connect, is_refused
-from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, soak_size, until
+from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, URGENTLY, soak_size, until
 
 KILLS = soak_size(500) if SOAKS else 6 if IN_GUEST else 18
 H2_ADDRESS = ("127.0.0.1", PORT + 1)
@@ -107,7 +107,7 @@ def test_service_is_never_left_gated_frozen_or_damaged(box):
         for _ in range(KILLS):
             traffic.flow()
             command, stage = chance.choice(ways)
-            agent = Agent(box, *command).says(stage)
+            agent = Agent(box, *command, through=URGENTLY).says(stage)
             time.sleep(chance.random() ** 2 * 0.25 * SLOWNESS)
             agent.process.kill()
             agent.process.wait(PATIENCE)

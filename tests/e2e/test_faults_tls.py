@@ -7,8 +7,8 @@ import pytest
 
 from harness import services, tls_servers
 from harness.agent import Agent
-from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, soak_size, until
-from harness.tls_checkers import PAUSE, URGENTLY, Checkers
+from harness.patience import IN_GUEST, PATIENCE, SEED, SOAKS, URGENTLY, soak_size, until
+from harness.tls_checkers import PAUSE, Checkers
 
 KILLS = soak_size(1000) if SOAKS else 3 if IN_GUEST else 6
 LARGE_BYTES = 30_000

@@ -5,8 +5,8 @@ import pytest
 
 from harness import bpf, services, tls_clients, tls_servers
 from harness.agent import BUILD, open_ended_drain
-from harness.patience import IS_EMULATED, PATIENCE, until
-from harness.tls_checkers import URGENTLY, Checkers
+from harness.patience import IS_EMULATED, PATIENCE, URGENTLY, until
+from harness.tls_checkers import Checkers
 from harness.tls_clients import HTTP1, HTTP2, TLS12, TLS13, Load
 from harness.tls_probes import DEBUG
 

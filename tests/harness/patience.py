@@ -9,6 +9,9 @@ IS_EMULATED = os.environ.get("EBBTIDE_TEST_EMULATED") == "1"
 # An emulated guest is some twenty times slower. Nothing asserts speed; this only bounds a hang.
 PATIENCE = 120 if IN_GUEST else 20
 
+# Under steady traffic an emulated guest has no time left to load the agent's programs, unless the agent goes first.
+URGENTLY = ("nice", "-n", "-20") if IS_EMULATED else ()
+
 # The fault tests are seeded. `make soak` runs their long form.
 SOAKS = os.environ.get("EBBTIDE_SOAK") == "1"
 SEED = int(os.environ.get("EBBTIDE_SEED", 1))

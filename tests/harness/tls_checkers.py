@@ -14,8 +14,6 @@ from harness.tls_clients import HTTP2, Http1Client, Http2Client
 SPARE = {"date", "server", "connection"}
 # Any more load would leave an emulated guest no time to load the agent's programs.
 PAUSE = 2 if IS_EMULATED else 0.01
-# With many servers that is not enough, so there the agent goes first.
-URGENTLY = ("nice", "-n", "-20") if IS_EMULATED else ()
 
 
 class Checker:
