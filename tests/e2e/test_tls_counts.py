@@ -80,6 +80,16 @@ def test_streams_that_arrive_with_the_end_of_the_handshake_are_counted(box, name
     top.sees(inflight=0, unverified=0)
 
 
+@pytest.mark.needs_speed("only one connection in some hundreds has the two at the same instant")
+def test_settings_that_cross_the_preface_are_no_reply(box):
+    """Go writes its settings in one thread while it reads the client's preface in another."""
+    tls_servers.start(box, "go", HTTP2)
+    top = probing_top(box)
+    for _ in range(1000):
+        client_for(HTTP2).get().socket.close()
+    assert top.sees(connections=0)["requests_total"] == 1000
+
+
 @pytest.mark.parametrize("name, protocol", [("nginx", HTTP1), ("node", HTTP2), ("go", HTTP1)])
 def test_session_at_a_reused_address_starts_afresh(box, name, protocol):
     """Every other connection ends in the middle of a request, which the next must not inherit."""

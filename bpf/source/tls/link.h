@@ -79,15 +79,22 @@ static __always_inline void session_restart(struct tls_session *session, bool is
 	session->parser.depth = 0;
 }
 
-static __always_inline struct tls_session *session_get(const struct tls_key *key)
+/* False if there is one already, or no room. */
+static __always_inline bool session_create(const struct tls_key *key)
 {
 	static const struct tls_session blank;
-	struct tls_session *session = tls_session_find(key);
 	struct tls_key copy = *key;
+
+	return !bpf_map_update_elem(&tls_sessions, &copy, &blank, BPF_NOEXIST);
+}
+
+static __always_inline struct tls_session *session_get(const struct tls_key *key)
+{
+	struct tls_session *session = tls_session_find(key);
 
 	if (session)
 		return session;
-	bpf_map_update_elem(&tls_sessions, &copy, &blank, BPF_NOEXIST);
+	session_create(key);
 	return tls_session_find(key);
 }
 

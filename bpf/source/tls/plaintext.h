@@ -12,6 +12,9 @@
 
 #define CHUNK_BYTES_MAX (1 << 30)
 #define PREFACE_HEAD "PRI * HTTP/2"
+/* What follows the length in the header of a SETTINGS frame: its type, no flags, and stream 0. */
+#define SETTINGS_HEAD "\x04\0\0\0\0\0"
+#define FRAME_LENGTH_BYTES 3
 
 /* Plaintext has no gaps and is never sent twice, so each direction is always where TCP would be. */
 static __always_inline void chunk_place_plaintext(struct chunk *chunk,
@@ -135,10 +138,13 @@ __noinline int read_prepare(struct tls_thread *thread, __u64 bytes)
 	if (!link_read(thread))
 		return read_is_preface(thread, bytes) &&
 		       session_begin_unlinked(&thread->read.key, true);
-	/* A server may send its settings before it reads the preface. They were no reply. */
 	session = tls_session_find(&thread->read.key);
-	if (session && session->read_bytes == 1 && read_is_preface(thread, bytes))
+	if (!session || session->read_bytes > 1 || !read_is_preface(thread, bytes))
+		return true;
+	/* A server may send its settings before it reads the preface. They were no reply. */
+	if (session->read_bytes)
 		session->parser.depth = session->client_spoke_last = 0;
+	session->greeting_may_count = true;
 	return true;
 }
 
@@ -177,7 +183,22 @@ static __always_inline void unlinked_write_abandon(struct tls_thread *thread)
 	thread->has_skipped_send = true;
 }
 
-/* Finds or makes the session for a write. False if there can be none. */
+/*
+ * Go writes HTTP/2's settings in one thread while it reads the preface in another, and a parser
+ * cannot start in both directions at once. The settings answer nothing, so they are left out.
+ */
+static __always_inline bool write_is_early_greeting(const struct tls_call *write)
+{
+	const struct tls_session *session = tls_session_find(&write->key);
+	__u8 head[FRAME_LENGTH_BYTES + sizeof(SETTINGS_HEAD) - 1];
+
+	return write->goroutine && !(session && session->read_bytes) &&
+	       write->bytes >= sizeof(head) &&
+	       !bpf_probe_read_user(head, sizeof(head), (void *)write->buffer) &&
+	       BEGINS(head + FRAME_LENGTH_BYTES, SETTINGS_HEAD);
+}
+
+/* Finds or makes the session for a write. False if the write is not to be parsed. */
 __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *key)
 {
 	struct tls_session *session;
@@ -190,6 +211,13 @@ __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *ke
 	if (thread->awaits_send && !goes_on)
 		unlinked_write_abandon(thread);
 	thread->write.key = *key;
+	if (write_is_early_greeting(&thread->write)) {
+		if (session_create(key))
+			session_begin_unlinked(&thread->write.key, false);
+		/* Its send still tells the socket. */
+		thread->awaits_send = true;
+		return false;
+	}
 	session = session_get(&thread->write.key);
 	thread->awaits_send = session;
 	if (!session)
