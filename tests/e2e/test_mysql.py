@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pymysql
 import pytest
 
-from harness.agent import Sampler, drain, held_drain, open_ended_drain, status
+from harness.agent import WITHOUT_CPU, Sampler, drain, held_drain, open_ended_drain, status
 from harness.clients import LOCAL, PORT
 from harness.patience import PATIENCE, until
 from harness.services import await_listener
@@ -42,7 +42,7 @@ def test_transaction_holds_through_a_pause_that_outlasts_every_guess(box):
     start_mariadb(box)
     connection = connect(box)
     run(connection, "INSERT INTO work VALUES (1)")
-    with held_drain(box, "stop", "--presume-busy", "1s") as stop:
+    with held_drain(box, "stop", "--presume-busy", "1s", *WITHOUT_CPU) as stop:
         stop.await_parsers()
         assert run(connection, "SELECT ticket FROM work") == [1]
     for _ in range(2):

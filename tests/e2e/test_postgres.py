@@ -9,7 +9,7 @@ import pytest
 
 from conformance.program import write
 from conformance.programs import stores
-from harness.agent import Sampler, drain, held_drain
+from harness.agent import WITHOUT_CPU, Sampler, drain, held_drain
 from harness.clients import LOCAL, PORT
 from harness.patience import PATIENCE, until
 from harness.services import UPSTREAM
@@ -53,7 +53,7 @@ def run(connection, query):
 def test_transaction_and_copy_hold_through_pauses_that_outlast_every_guess(box):
     connection = start(box, stores.postgresql)
     run(connection, "INSERT INTO work VALUES ('before')")
-    with held_drain(box, "stop", "--presume-busy", "1s") as stop:
+    with held_drain(box, "stop", "--presume-busy", "1s", *WITHOUT_CPU) as stop:
         stop.await_parsers()
         run(connection, "INSERT INTO work VALUES ('during')")
     for _ in range(2):

@@ -10,6 +10,9 @@ from harness.patience import PATIENCE, until
 BUILD = Path(__file__).resolve().parents[2] / "build"
 EBBTIDE = BUILD / "ebbtide"
 
+# A database's use of the CPU holds no drain, but is a doubt. With a short --settle, a few milliseconds count as such.
+WITHOUT_CPU = ("--cpu-threshold", "infinity")
+
 serial = itertools.count()
 
 
