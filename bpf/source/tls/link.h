@@ -79,23 +79,24 @@ static __always_inline void session_restart(struct tls_session *session, bool is
 	session->parser.depth = 0;
 }
 
-/* False if there is one already, or no room. */
-static __always_inline bool session_create(const struct tls_key *key)
+/* Finds the session, or makes it as a copy of `initial`. */
+static __always_inline struct tls_session *session_get_from(const struct tls_key *key,
+							    const struct tls_session *initial)
 {
-	static const struct tls_session blank;
+	struct tls_session *session = tls_session_find(key);
 	struct tls_key copy = *key;
 
-	return !bpf_map_update_elem(&tls_sessions, &copy, &blank, BPF_NOEXIST);
+	if (session)
+		return session;
+	bpf_map_update_elem(&tls_sessions, &copy, initial, BPF_NOEXIST);
+	return tls_session_find(key);
 }
 
 static __always_inline struct tls_session *session_get(const struct tls_key *key)
 {
-	struct tls_session *session = tls_session_find(key);
+	static const struct tls_session blank;
 
-	if (session)
-		return session;
-	session_create(key);
-	return tls_session_find(key);
+	return session_get_from(key, &blank);
 }
 
 /* The caller has set the session's sequence numbers. The cookie comes last, as it publishes them.
@@ -183,7 +184,9 @@ static __always_inline void link_send(struct tls_thread *thread, struct tls_sock
 		session->parser.depth = 0;
 	/* The packet program has counted a guessed reply already, by who spoke last. */
 	session->counted_replies = session->awaits_socket ? 0 : session->parser.replies;
-	session->client_spoke_last = !socket->is_server;
+	/* A guess that left the write unparsed has not used up the client's turn. */
+	session->client_spoke_last =
+		!socket->is_server || (is_guess && !unsent_bytes && socket->client_spoke_last);
 	session->greeting_may_count =
 		session->awaits_socket ||
 		(socket_is_opening(socket) && !session->is_busy && !session->parser.replies);

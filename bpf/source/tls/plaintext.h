@@ -15,6 +15,8 @@
 /* What follows the length in the header of a SETTINGS frame: its type, no flags, and stream 0. */
 #define SETTINGS_HEAD "\x04\0\0\0\0\0"
 #define FRAME_LENGTH_BYTES 3
+/* No session gets this far, so a write at this offset is never edited. */
+#define OFFSET_UNPARSED (1ULL << 63)
 
 /* Plaintext has no gaps and is never sent twice, so each direction is always where TCP would be. */
 static __always_inline void chunk_place_plaintext(struct chunk *chunk,
@@ -198,6 +200,23 @@ static __always_inline bool write_is_early_greeting(const struct tls_call *write
 	       BEGINS(head + FRAME_LENGTH_BYTES, SETTINGS_HEAD);
 }
 
+/* As session_begin_unlinked() on a guess, but in one step that leaves the reader's work alone. */
+static __always_inline void session_begin_at_greeting(const struct tls_key *key)
+{
+	static const struct tls_session guess = {
+		.read_bytes = 1,
+		.written_bytes = 1,
+		.offered_bytes = 1,
+		.is_server = true,
+		.client_spoke_last = true,
+		.sent_activity = ACTIVITY_NONE,
+	};
+	struct tls_session *session = session_get_from(key, &guess);
+
+	if (session && !session->target)
+		session->target = task_target(bpf_get_current_task_btf());
+}
+
 /* Finds or makes the session for a write. False if the write is not to be parsed. */
 __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *key)
 {
@@ -212,8 +231,8 @@ __noinline int write_prepare(struct tls_thread *thread, const struct tls_key *ke
 		unlinked_write_abandon(thread);
 	thread->write.key = *key;
 	if (write_is_early_greeting(&thread->write)) {
-		if (session_create(key))
-			session_begin_unlinked(&thread->write.key, false);
+		session_begin_at_greeting(key);
+		thread->write.offset = OFFSET_UNPARSED;
 		/* Its send still tells the socket. */
 		thread->awaits_send = true;
 		return false;
