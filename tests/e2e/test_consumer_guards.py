@@ -86,7 +86,7 @@ def test_held_fetch_goes_out_if_the_agent_is_killed(box, worker):
 
 
 def test_held_fetch_goes_out_after_the_deadline_of_a_stopped_agent(box, worker):
-    stop = drain(box, "stop", *PULL, "--timeout", "2s")
+    stop = drain(box, "stop", *PULL, "--timeout", "5s")
     stop.process.send_signal(signal.SIGSTOP)
     worker.sends(FETCH)
     assert worker.broker.recv(99) == FETCH

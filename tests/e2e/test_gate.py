@@ -8,7 +8,7 @@ import pytest
 
 from harness import services
 from harness.agent import drain, status, status_settles
-from harness.clients import LOCAL, PORT, Client, answers, connect, is_refused
+from harness.clients import LOCAL, PORT, Client, answers, connect, is_refused, reset
 from harness.patience import until
 from harness.sandbox import always_send_cookies
 from harness.services import hold, listener_made_in, release, start, start_gunicorn_on, start_python
@@ -80,6 +80,8 @@ def test_seal_keeps_out_new_requests_but_not_insiders_or_answers_to_a_goodbye(bo
     assert greeted.recv(99) == b"goodbye"
     greeted.send(b"farewell")
     assert greeted.recv(99) == b"farewell"
+    # Bytes that may be no request are held back for only half a second, so they must not be sent again.
+    reset(idle)
     stop.is_held_by("to exit on SIGTERM")
     server.stdin.close()
     stop.exits(0)

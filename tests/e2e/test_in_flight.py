@@ -1,13 +1,12 @@
 """What counts as work, and what does not."""
 import socket
-import struct
 import time
 
 import pytest
 
 from harness import services
 from harness.agent import BUILD, drain, status, status_settles
-from harness.clients import LOCAL, Client, answers, connect
+from harness.clients import LOCAL, Client, answers, connect, reset
 from harness.patience import PATIENCE, until
 from harness.services import hold, release, start, start_python
 from harness.stalled_disk import StalledDisk
@@ -52,8 +51,7 @@ def test_half_closed_client_is_owed_its_reply_and_a_reset_one_is_not(box):
     start(box, services.gunicorn(box))
     patient, gone = hold(box, 2)
     patient.socket.shutdown(socket.SHUT_WR)
-    gone.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    gone.socket.close()
+    reset(gone.socket)
 
     stop = drain(box, "stop").is_held_by(": 1 request,")
     release(box)

@@ -7,7 +7,7 @@ import ssl
 import pytest
 
 from harness import services
-from harness.agent import Agent, Sampler, drain, status
+from harness.agent import Agent, Sampler, drain, held_drain, status
 from harness.clients import LOCAL
 from harness.patience import IN_GUEST, until
 from harness.services import start_python
@@ -231,8 +231,12 @@ def test_every_one_of_many_sleeps_is_read_rightly(box):
 
 
 def test_job_may_sleep_for_longer_than_max_sleep_in_all_if_it_works_in_between(box):
-    job = box.shell("echo; for step in 1 2 3 4; do sleep 0.6; echo $step >>steps; done; exec sleep 600")
-    drain(box, "stop", "--max-sleep", "1500ms").exits(0)
+    job = box.shell("mkfifo go; echo; read x <go; echo >begun; "
+                    "for step in 1 2 3 4; do sleep 0.6; echo $step >>steps; done; exec sleep 600")
+    with held_drain(box, "stop", "--max-sleep", "1500ms") as stop:
+        (box.dir / "go").write_text("\n")
+        until((box.dir / "begun").exists, "the job to begin")
+    stop.exits(0)
     assert (box.dir / "steps").read_text().split() == ["1", "2", "3", "4"] and job.wait() == -signal.SIGTERM
 
 

@@ -1,5 +1,6 @@
 """--consumer ADDR:PORT=pull."""
 import random
+import signal
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from harness import wire
 from harness.agent import Agent, drain, held_drain
 from harness.brokers import Redis, journal
-from harness.patience import until
+from harness.patience import halt, until
 from harness.services import APPS, PYTHON, start_python
 
 
@@ -88,7 +89,11 @@ def test_worker_that_cannot_survive_a_lost_connection_is_left_alone_by_wait_and_
 def test_consumption_goes_on_after_an_abort(box, queue, variant):
     queue.post(8)
     queue.start_workers(longest_ms=300, variant=variant)
-    stop = drain(box, "stop", *queue.option, "--min-wait", "1min").is_held_by("").is_held_by("")
+    # If it emptied the queue before the gate closed, its next fetch would be out already.
+    halt(worker := box.processes[-1])
+    stop = drain(box, "stop", *queue.option, "--min-wait", "1min")
+    worker.send_signal(signal.SIGCONT)
+    stop.is_held_by("").is_held_by("")
     queue.post(8)
     stop.is_held_by("")
     assert queue.client.llen("jobs") >= 8
@@ -106,7 +111,7 @@ def test_job_stalled_behind_a_held_fetch_is_not_idle(box, queue):
         broker.send(b"BLPOP jobs 0\\r\\n")
         broker.send(b"SET result 1\\r\\n")
         sys.stdin.read()""")
-    stop = drain(box, "stop", *queue.option, "--timeout", "2s", "--on-timeout", "abort")
+    stop = drain(box, "stop", *queue.option, "--timeout", "5s", "--on-timeout", "abort")
     worker.stdin.write(b"\n"), worker.stdin.flush()
     assert "stalled behind its withheld fetch" in stop.exits(4).json["cut"][0]["who"]
     assert queue.client.get("result") is None

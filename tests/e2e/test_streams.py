@@ -15,6 +15,9 @@ from harness.puppet import GET, Puppet
 
 UPGRADED = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
 MESSAGE, PING, PONG = b"\x81\x04tick", b"\x89\x00", b"\x8a\x80mask"
+# It counts from the launch, and must leave time for a slow start and then for a line of progress.
+STREAMS_MS = 4000
+STREAMS = f"{STREAMS_MS}ms"
 
 
 @contextlib.contextmanager
@@ -56,8 +59,8 @@ def test_websockets_from_before_hold_for_streams_and_are_then_cut_and_listed(box
     puppet = Puppet(box)
     lively, quiet = (puppet.connect().asks(GET).says(UPGRADED) for _ in range(2))
     with repeating(lambda: (lively.says(MESSAGE), quiet.says(PING).asks(PONG))):
-        report = drain(box, "stop", "--streams", "2500ms", settle="500ms").is_held_by(": 1 stream,").exits(0).json
-    assert report["elapsed_ms"] >= 2500 and (report["outcome"], report["streams"]) == ("drained", 2)
+        report = drain(box, "stop", "--streams", STREAMS, settle="500ms").is_held_by(": 1 stream,").exits(0).json
+    assert report["elapsed_ms"] >= STREAMS_MS and (report["outcome"], report["streams"]) == ("drained", 2)
     assert sorted(listed(report)) == sorted(as_stream(line.client) for line in (lively, quiet))
 
 
@@ -90,7 +93,7 @@ def test_event_streams_from_before_and_after_are_listed_for_people_too(box):
     services.start(box, services.node(box))
     before, after = Client().send("/events"), Client()
     before.head().readline()
-    stop = Agent(box, "stop", "--cgroup", box.target.path, "--streams", "2500ms", "--settle", "500ms").says("draining")
+    stop = Agent(box, "stop", "--cgroup", box.target.path, "--streams", STREAMS, "--settle", "500ms").says("draining")
     after.send("/events").head().readline()
     stop.is_held_by("2 streams").exits(0)
     assert "cut:        2 streams" in stop.stdout
@@ -111,5 +114,5 @@ def test_protocol_stream_bounds_a_client_that_never_expects_a_reply(box):
     line = Puppet(box).connect().asks(b"<13>a log line\n")
     with repeating(lambda: line.asks(b"<13>another\n")):
         drain(box, "wait", "--streams", "0", "--timeout", "500ms").exits(4)
-        stop = drain(box, "stop", "--protocol", f"{PORT}=stream", "--streams", "1500ms").is_held_by("1 stream")
+        stop = drain(box, "stop", "--protocol", f"{PORT}=stream", "--streams", STREAMS).is_held_by("1 stream")
         assert listed(stop.exits(0).json) == [as_stream(line.client)]

@@ -1,6 +1,7 @@
 """HTTP clients that show exactly what happened to a request."""
 import http.client
 import socket
+import struct
 
 from harness.patience import PATIENCE
 
@@ -76,6 +77,11 @@ class Session:
         self.socket.sendall(line)
         assert self.socket.recv(2) == b"+\n"
         return self
+
+
+def reset(client_socket):
+    client_socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    client_socket.close()
 
 
 def who(client_socket):
