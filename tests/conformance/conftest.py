@@ -33,7 +33,11 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line("\n".join(["", *table.as_text(table.RESIDENT_HEADINGS, resident_rows), "",
                                                table.resident_headline(resident_rows)]))
     if config.getoption("record"):
-        grades = expectations.read() | {tuple(result["row"][:2]): result["grade"] for result in results}
+        grades = expectations.read()
+        for result in results:
+            key = tuple(result["row"][:2])
+            if not expectations.allows(grades.get(key, expectations.UNKNOWN), result["grade"]):
+                grades[key] = result["grade"]
         expectations.write(PROGRAMS, grades)
         table.write_manual(in_order(table.rows_in_manual("results") + rows),
                            in_order(table.rows_in_manual("resident-results") + resident_rows), expectations.read())

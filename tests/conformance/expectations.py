@@ -12,6 +12,10 @@ def read():
     return {(name, case): grade for name, *grades in rows for case, grade in zip(CASES, grades, strict=True)}
 
 
+def allows(expected, grade):
+    return grade in expected.split("|")
+
+
 def write(names, grades):
     comments = [line for line in PATH.read_text().splitlines() if line.startswith("#")]
     rows = [f"{name:<20}" + "".join(f"{grades.get((name, case), UNKNOWN):<29}" for case in CASES) for name in names]

@@ -65,8 +65,9 @@ class Ebbtide:
 
     def __init__(self, box):
         self._target = box.target
+        # The scheduler shares the CPU by session. In that of the suite, the other cases would slow the start.
         self._agent = Agent(box, "stop", "--cgroup", box.target.path, "--json", "--timeout", f"{TIMEOUT}s",
-                            program=BINARY).says("draining")
+                            through=["setsid"], program=BINARY).says("draining")
 
     def is_over(self):
         if self._agent.is_running():

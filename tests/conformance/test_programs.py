@@ -21,7 +21,7 @@ def check_cold(name, case, sigterm, cold, request):
     if broken := violations(sigterm, cold):
         pytest.fail(f"ebbtide {' and '.join(broken)}\n{evidence(sigterm, cold)}", pytrace=False)
     expected = expectations.read().get((name, case), expectations.UNKNOWN)
-    if grade(cold) != expected and not request.config.getoption("record"):
+    if not expectations.allows(expected, grade(cold)) and not request.config.getoption("record"):
         pytest.fail(f"expected.txt has {expected}, and this run was {grade(cold)}\n{evidence(sigterm, cold)}",
                     pytrace=False)
 
