@@ -63,7 +63,7 @@ def shortfalls(grades):
     for word, meaning in meanings.items():
         cases = {}
         for (name, case), grade in grades.items():
-            if word in grade.split(","):
+            if word in grade.replace("|", ",").split(","):
                 cases.setdefault(name, []).append(case)
         if cases:
             rows.append((meaning, ", ".join(f"{name} ({', '.join(which)})" for name, which in cases.items())))

@@ -1,6 +1,7 @@
 """The invariants hold on a sound ebbtide, so these tests show that each of them can fail."""
 import pytest
 
+from conformance.expectations import allows
 from conformance.programs import PROGRAMS
 from conformance.resident import explain_doubts, qualifies
 from conformance.verdict import Outcome, grade, resident_violations, violations
@@ -46,6 +47,11 @@ def test_only_a_certain_and_prompt_stop_that_loses_nothing_is_ok():
     assert grade(Outcome(report=CERTAIN)) == "ok"
     assert grade(Outcome(report={})) == "unsure"
     assert grade(Outcome(lost=1, timed_out=True, killed=True, report={})) == "loses,timeout,killed,unsure"
+
+
+def test_a_case_with_two_results_allows_those_and_no_other():
+    assert allows("ok|loses,unsure", "ok") and allows("ok|loses,unsure", "loses,unsure")
+    assert not allows("ok|loses,unsure", "unsure") and not allows("loses,unsure", "unsure")
 
 
 def test_a_tls_case_has_data_in_records_and_no_client_in_clear_text():
