@@ -21,7 +21,7 @@ KNOWN_DOUBTS = [
     ("celery/*", ["consumer", "sleep"], "An event loop fetches for its children, whose jobs may show no sign."),
     ("django-q/*", ["consumer", "sleep"], "One process fetches for others, whose jobs may hide. Their parent naps."),
     ("pgpool/*", ["sleep"], "Its checkers sleep for 10 s and more, as a job might. No period has been seen."),
-    ("vsftpd/load", ["write", "cpu"], "A listener for data may close just as an upload ends, like a part that has exited."),
+    ("vsftpd/load", ["write", "cpu"], "A data port may close just as an upload ends, like a part that has exited."),
 ]
 
 

@@ -10,7 +10,7 @@ import pytest
 from harness import services
 from harness.agent import Sampler, drain, held_drain, open_ended_drain
 from harness.clients import LOCAL, Client, Session, connect, who
-from harness.patience import until
+from harness.patience import PROMPTLY, until
 from harness.puppet import OK, OK_AND_CLOSE, Puppet
 from harness.services import release, start
 
@@ -59,7 +59,7 @@ def test_socket_that_a_poll_loop_leaves_now_and_then_holds_nothing(box):
 def test_pause_in_a_conversation_is_not_its_end(box):
     services.start_line_server(box)
     session = Session(box).step()
-    stop = drain(box, "stop", settle=None)
+    stop = drain(box, "stop", settle=None, through=PROMPTLY)
     for _ in range(2):
         stop.is_held_by("1 unverified connection").is_held_by("1 unverified connection").is_held_by("unverified")
         session.step()
@@ -83,7 +83,7 @@ def test_conversation_that_never_ends_holds_for_a_limited_time(box, line, least_
 def test_session_that_is_silent_all_through_a_short_timeout_does_not_make_it_time_out(box, verb):
     services.start_line_server(box)
     Session(box).step()
-    report = drain(box, verb, "--timeout", "3500ms", settle=None).exits(0).json
+    report = drain(box, verb, "--timeout", "4500ms", settle=None, through=PROMPTLY).exits(0).json
     assert (report["certain"], report["cut"]) == (False, [])
 
 

@@ -9,7 +9,7 @@ import pytest
 from harness import services
 from harness.agent import drain, status, status_settles
 from harness.clients import LOCAL, PORT, Client, answers, connect, is_refused, reset
-from harness.patience import until
+from harness.patience import PROMPTLY, until
 from harness.sandbox import always_send_cookies
 from harness.services import hold, listener_made_in, release, start, start_gunicorn_on, start_python
 
@@ -139,7 +139,7 @@ def test_client_that_holds_a_syn_cookie_is_served_and_later_ones_are_refused(box
         always_send_cookies()
         lose_all_but_syns(listener)
         believer = Client().send("/hold")
-        stop = drain(box, "stop")
+        stop = drain(box, "stop", through=PROMPTLY)
         listener.setsockopt(socket.SOL_SOCKET, SO_DETACH_FILTER, 0)
 
     assert is_refused()

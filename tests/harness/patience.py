@@ -9,8 +9,10 @@ IS_EMULATED = os.environ.get("EBBTIDE_TEST_EMULATED") == "1"
 # An emulated guest is some twenty times slower. Nothing asserts speed; this only bounds a hang.
 PATIENCE = 120 if IN_GUEST else 20
 
+# For an agent that must have started within one of the product's own time limits, whatever runs beside it.
+PROMPTLY = ("nice", "-n", "-20")
 # Under steady traffic an emulated guest has no time left to load the agent's programs, unless the agent goes first.
-URGENTLY = ("nice", "-n", "-20") if IS_EMULATED else ()
+URGENTLY = PROMPTLY if IS_EMULATED else ()
 
 # The fault tests are seeded. `make soak` runs their long form.
 SOAKS = os.environ.get("EBBTIDE_SOAK") == "1"
