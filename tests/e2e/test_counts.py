@@ -6,13 +6,12 @@ import random
 import re
 import signal
 import socket
-import struct
 import subprocess
 
 import pytest
 
 from harness import services
-from harness.clients import PORT, Client, answers
+from harness.clients import PORT, Client, answers, reset
 from harness.patience import until
 from harness.watchers import Top
 
@@ -56,15 +55,11 @@ def test_counts_at_rest_are_the_servers_own(box, server, books):
     compare((26, 1))
 
 
-def reset(client):
-    client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-
-
 MISBEHAVIOURS = [
-    lambda client: reset(client.send("/")),
-    lambda client: reset(client.send("/large")),
-    lambda client: (client.send("/large").socket.recv(9), reset(client)),
-    lambda client: (client.socket.sendall(b"GET /unfin"), reset(client)),
+    lambda client: reset(client.send("/").socket),
+    lambda client: reset(client.send("/large").socket),
+    lambda client: (client.send("/large").socket.recv(9), reset(client.socket)),
+    lambda client: (client.socket.sendall(b"GET /unfin"), reset(client.socket)),
     lambda client: (client.send("/").socket.shutdown(socket.SHUT_WR), client.body()),
     lambda client: (client.send("/large").socket.shutdown(socket.SHUT_WR), client.body()),
     lambda client: (client.socket.sendall(b"POST / HTTP/1.1\r\nContent-Length: 9\r\n"),
