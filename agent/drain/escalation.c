@@ -144,6 +144,14 @@ int escalation_signal_for(const struct escalation *escalation, const struct proc
 	return escalation->others_signal;
 }
 
+static void signal_send_and_record(struct escalation *escalation, struct process process,
+				   int signal, struct process_list *record)
+{
+	process.signal = signal;
+	if (signal_send(escalation, &process, signal))
+		vector_append(record, process);
+}
+
 /* A process that cannot be signalled does not shield the rest. Later waves try it again. */
 static size_t wave_send(struct escalation *escalation, const struct process_list *wave, int signal,
 			struct process_list *record)
@@ -151,9 +159,8 @@ static size_t wave_send(struct escalation *escalation, const struct process_list
 	size_t before = record->count;
 
 	vector_each(process, wave)
-		if (signal_send(escalation, process,
-				escalation_signal_for(escalation, process, signal)))
-			vector_append(record, *process);
+		signal_send_and_record(escalation, *process,
+				       escalation_signal_for(escalation, process, signal), record);
 	process_list_sort(record);
 	return record->count - before;
 }
@@ -203,8 +210,7 @@ int escalation_begin(struct escalation *escalation, int signal, enum signal_to t
 
 int escalation_begin_with(struct escalation *escalation, const struct process *process, int signal)
 {
-	if (signal_send(escalation, process, signal))
-		vector_append(&escalation->signalled, *process);
+	signal_send_and_record(escalation, *process, signal, &escalation->signalled);
 	return first_wave_check(escalation);
 }
 
@@ -214,6 +220,8 @@ static void awaited_list(const struct escalation *escalation, struct process_lis
 	vector_each(process, &escalation->present)
 		if (!process->spared && process_list_has(&escalation->signalled, process))
 			vector_append(awaited, *process);
+	vector_each(process, awaited)
+		process->signal = process_list_find(&escalation->signalled, process->pid)->signal;
 }
 
 int escalation_advance(struct escalation *escalation, int signal, struct process_list *awaited)
@@ -233,8 +241,11 @@ bool escalation_signal_again(struct escalation *escalation, int signal)
 	bool is_sent = false;
 
 	vector_each(process, &escalation->program)
-		if (process_list_has(&escalation->signalled, process))
-			is_sent |= signal_send(escalation, process, signal);
+		if (process_list_has(&escalation->signalled, process) &&
+		    signal_send(escalation, process, signal)) {
+			process_list_find(&escalation->signalled, process->pid)->signal = signal;
+			is_sent = true;
+		}
 	return is_sent;
 }
 

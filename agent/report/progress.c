@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <signal.h>
+
 #include "base/auto.h"
 #include "base/duration.h"
 #include "base/escape.h"
@@ -29,6 +31,47 @@ static struct string left_string(uint64_t left_ns)
 	return string_format("%s left", duration_string(left_ns).text);
 }
 
+/* A profile's signal goes only to its program, so the awaited processes may have had several. */
+static struct string awaited_string(const struct drain_report *report, int signal)
+{
+	AUTO(process_list_free) struct process_list processes = {};
+
+	vector_each(process, &report->awaited)
+		if ((process->signal ?: report->signal) == signal)
+			vector_append(&processes, *process);
+	return processes.count ? process_list_string(&processes) : (struct string){};
+}
+
+static void write_exits_awaited(FILE *line, const struct drain_report *report)
+{
+	const char *joint = "for";
+
+	for (int signal = 1; signal < NSIG; signal++) {
+		struct string who = awaited_string(report, signal);
+
+		if (!*who.text)
+			continue;
+		fprintf(line, "%s %s to exit on %s", joint, who.text, signal_name(signal).text);
+		joint = ", and";
+	}
+}
+
+static void write_signals_sent(FILE *line, const struct drain_report *report)
+{
+	const char *joint = report->took_over ? "an earlier drain has sent" : "sent";
+
+	if (!report->awaited.count)
+		fprintf(line, "%s %s to nobody", joint, signal_name(report->signal).text);
+	for (int signal = 1; signal < NSIG; signal++) {
+		struct string who = awaited_string(report, signal);
+
+		if (!*who.text)
+			continue;
+		fprintf(line, "%s %s to %s", joint, signal_name(signal).text, who.text);
+		joint = ", and";
+	}
+}
+
 static void write_started(FILE *line, const struct drain_report *report)
 {
 	static const char *const gates[] = {
@@ -53,8 +96,7 @@ static void write_progress(FILE *line, const struct drain_report *report)
 	else if (report->phase == PHASE_SIGNALLED && (!report->awaited.count || report->by_systemd))
 		fprintf(line, "for its cgroup to empty");
 	else if (report->phase == PHASE_SIGNALLED)
-		fprintf(line, "for %s to exit on %s", process_list_string(&report->awaited).text,
-			signal_name(report->second_signal ?: report->signal).text);
+		write_exits_awaited(line, report);
 	else if (report->awaits_program)
 		fprintf(line, "for %s to answer", report->awaits_program);
 	else if (report->seen.blocker_count || report->seen.incomplete)
@@ -79,10 +121,7 @@ static void write_signalled(FILE *line, const struct drain_report *report)
 		fprintf(line, "asked systemd to stop %s",
 			process_list_string(&report->awaited).text);
 	else
-		fprintf(line, "%s %s to %s",
-			report->took_over ? "an earlier drain has sent" : "sent",
-			signal_name(report->signal).text,
-			process_list_string(&report->awaited).text);
+		write_signals_sent(line, report);
 	if (report->handed_over)
 		fprintf(line, ", which finishes what is in flight by itself");
 	else if (report->seen.blocker_count)

@@ -66,6 +66,18 @@ def test_signal_passes_a_wrapper_and_what_runs_beside_the_program_gets_term(box)
     assert "profile:    pgbouncer" in agent.stdout and signals(box, "pgbouncer") == ["INT"]
 
 
+def test_progress_names_the_signal_that_each_process_got(box):
+    helper = box.shell("trap '' TERM; echo; exec sleep 1d")
+    program = box.shell(f"exec {stand_in(box, 'pgbouncer')} USR1")
+    profile = write(box, "mine.yaml", "program: pgbouncer\nsignal: INT\nsignal-to: all\n")
+    stop = drain(box, "stop", "--now", "--profile", profile)
+    stop.says(f"sent SIGINT to pgbouncer[{program.pid}], and SIGTERM to sleep[{helper.pid}]")
+    stop.is_held_by(f"for pgbouncer[{program.pid}] to exit on SIGINT, and sleep[{helper.pid}] to exit on SIGTERM")
+    program.send_signal(signal.SIGUSR1)
+    stop.is_held_by(f": for sleep[{helper.pid}] to exit on SIGTERM")
+    assert signals(box, "pgbouncer") == ["INT", "USR1"] and helper.poll() is None
+
+
 def test_target_with_two_programs_has_no_profile(box):
     box.shell(f"exec {stand_in(box, 'pgbouncer')} INT TERM")
     box.shell(f"exec {services.PYTHON} -c 'import signal; print(flush=True); signal.pause()'")
@@ -91,6 +103,12 @@ def test_second_signal_takes_the_place_of_sigkill(box, name, options, sent):
     box.shell(f"exec {stand_in(box, name)} {sent[1]}")
     report = drain(box, "stop", *options).says("was not enough").exits(0).json
     assert signals(box, name) == sent and report["second_signal"] == f"SIG{sent[1]}" and not report["killed"]
+
+
+def test_progress_names_the_second_signal_once_it_is_sent(box):
+    program = box.shell(f"exec {stand_in(box, 'pgbouncer')} USR1")
+    stop = drain(box, "stop", "--presume-busy", "500ms").says("SIGINT was not enough: sent SIGTERM")
+    stop.is_held_by(f"for pgbouncer[{program.pid}] to exit on SIGTERM")
 
 
 @pytest.mark.parametrize("settings, sent", [
