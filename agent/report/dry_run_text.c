@@ -117,15 +117,20 @@ static void signals_write(FILE *page, const struct forecast *forecast)
 		say(&section, "SIGKILL to what is left %s after the signal", grace.text);
 }
 
-static void wait_write(FILE *page, const struct options *options)
+static void wait_write(FILE *page, const struct forecast *forecast)
 {
 	static const char *const endings[] = {
 		[ON_TIMEOUT_FORCE] = "it would signal anyway",
 		[ON_TIMEOUT_LEAVE] = "it would leave the service running and gated",
 		[ON_TIMEOUT_ABORT] = "it would reopen the service",
 	};
+	const struct options *options = forecast->report.options;
 	struct section section = { page, "wait:" };
 
+	if (!forecast->signals.planned.count && !forecast->signals.spared.count) {
+		say(&section, "not at all, since it has no process");
+		return;
+	}
 	if (options->now) {
 		say(&section, "not at all, because of --now");
 		return;
@@ -223,7 +228,7 @@ void dry_run_write(FILE *page, const struct forecast *forecast, const char *work
 		section_add(&(struct section){ page, "spared:" }, process_list_string(spared));
 	profile_write(page, forecast);
 	gates_write(page, forecast);
-	wait_write(page, forecast->report.options);
+	wait_write(page, forecast);
 	page_line(page, "  %-12sfor %s, in which it answered %s",
 		  "watched:", duration_string(forecast->watched_ns).text,
 		  counted(forecast->replies, "request").text);

@@ -284,3 +284,8 @@ def test_bad_targets_fail_as_for_a_stop_and_other_verbs_refuse_it(box):
         assert real.process.wait() and dry.exits(real.process.returncode).stderr == real.stderr
     for verb in ("wait", "suspend", "status", "resume"):
         Agent(box, verb, "--dry-run", "--cgroup", box.target.path).says("--dry-run").exits(2)
+
+
+def test_empty_cgroup_would_not_be_waited_for(box):
+    said = start(box, *BRIEF).exits(0).stdout
+    assert "wait:       not at all, since it has no process" in said and "timeout" not in said
