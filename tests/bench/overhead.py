@@ -5,6 +5,7 @@ With ROWS=own it leaves out the neighbours and the rivals.
 import contextlib
 import functools
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -36,12 +37,12 @@ CROSSINGS, MANY, FEW = max(ROUNDS // 5, 1), 2 * ROUNDS, max(ROUNDS // 8, 2)
 
 
 @contextlib.contextmanager
-def beside(box, command, is_ready=lambda process: process.stdout.readline()):
+def beside(box, command, is_ready=lambda process: process.stdout.readline(), ending=signal.SIGTERM):
     process = box.spawn(command, box.helper, stdout=subprocess.PIPE)
     is_ready(process)
     assert process.poll() is None, command
     yield
-    process.terminate()
+    process.send_signal(ending)
     process.communicate()
 
 
@@ -69,7 +70,8 @@ def bpftrace(box):
               f"tracepoint:raw_syscalls:sys_exit {ours} {{ delete(@call[tid]); }} "
               'interval:ms:200 /!@told/ { @told = 1; printf("attached\\n"); }')
     mounted = 'mount -t tracefs none /sys/kernel/tracing; exec bpftrace -q -B line -e "$0" 2>/dev/null'
-    return beside(box, ["unshare", "--mount", "sh", "-c", mounted, script])
+    # bpftrace misses a SIGTERM that comes between two of its polls.
+    return beside(box, ["unshare", "--mount", "sh", "-c", mounted, script], ending=signal.SIGKILL)
 
 
 def costs(load, seconds=WINDOW_SECONDS):

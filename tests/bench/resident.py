@@ -15,7 +15,7 @@ from harness.sandbox import Sandbox
 from harness.watchers import Exporter, series
 
 PODS, IDLE_SECONDS, SCRAPES, SCRAPE_GAP_SECONDS = 110, 30, 10, 15
-CONNECTIONS, ROUND_SECONDS, ROUNDS_MAX = int(os.environ.get("CONNECTIONS", 1_000_000)), 3, 35
+CONNECTIONS, ROUND_SECONDS, ROUNDS_MAX = int(os.environ.get("CONNECTIONS", 1_000_000)), 3, 70
 CPU_TARGET_PERCENT, MEMORY_TARGET_MB, GROWTH_TARGET_MB = 0.5, 25, 0.5
 # The whole machine moves this figure. The least that is kept for a connection is a struct conn, of 184 bytes.
 SLAB_TARGET_BYTES = 32
