@@ -212,7 +212,7 @@ conformance conformance-record:
 	@$(PYTHON) -m pytest -q -c tests/pytest.ini --tb=short tests/conformance -n $(CONFORMANCE_JOBS) \
 		$(CONFORMANCE_FLAGS)
 
-BENCHES ?= overhead redis_overhead latency rivals keep_alive databases jobs workers scale pods resident tls_overhead tls_keep_alive
+BENCHES ?= overhead overhead_profile redis_overhead latency rivals keep_alive databases jobs workers scale pods resident tls_overhead tls_keep_alive
 
 bench:
 	@deploy/install-deps.sh build test bench

@@ -32,7 +32,7 @@ declare -A sets=(
 		dnsmasq-base python3-pymemcache
 		python3-websocket python3-paramiko python3-dnspython golang-github-nats-io-go-nats-dev
 		pgpool2 python3-django-q opensmtpd unbound beanstalkd'
-	[bench]='bpftrace'
+	[bench]='bpftrace linux-perf'
 	[lint]='clang-format-16 clang-tidy-16 shellcheck flake8 golang-go'
 )
 sets[test]+=" $guests"
