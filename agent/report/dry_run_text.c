@@ -127,8 +127,8 @@ static void wait_write(FILE *page, const struct forecast *forecast)
 	const struct options *options = forecast->report.options;
 	struct section section = { page, "wait:" };
 
-	if (!forecast->signals.planned.count && !forecast->signals.spared.count) {
-		say(&section, "not at all, since it has no process");
+	if (!forecast->signals.planned.count) {
+		say(&section, "not at all, since there is no process to stop");
 		return;
 	}
 	if (options->now) {

@@ -286,6 +286,7 @@ def test_bad_targets_fail_as_for_a_stop_and_other_verbs_refuse_it(box):
         Agent(box, verb, "--dry-run", "--cgroup", box.target.path).says("--dry-run").exits(2)
 
 
-def test_empty_cgroup_would_not_be_waited_for(box):
-    said = start(box, *BRIEF).exits(0).stdout
-    assert "wait:       not at all, since it has no process" in said and "timeout" not in said
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_cgroup_with_no_process_to_stop_would_not_be_waited_for(box, is_inside):
+    said = start(box, *BRIEF, cgroup=box.target if is_inside else box.outside).exits(0).stdout
+    assert "wait:       not at all, since there is no process to stop" in said and "timeout" not in said
