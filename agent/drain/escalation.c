@@ -214,7 +214,7 @@ int escalation_begin_with(struct escalation *escalation, const struct process *p
 	return first_wave_check(escalation);
 }
 
-static void awaited_list(const struct escalation *escalation, struct process_list *awaited)
+void escalation_list_awaited(const struct escalation *escalation, struct process_list *awaited)
 {
 	awaited->count = 0;
 	vector_each(process, &escalation->present)
@@ -228,11 +228,11 @@ int escalation_advance(struct escalation *escalation, int signal, struct process
 {
 	int err;
 
-	awaited_list(escalation, awaited);
+	escalation_list_awaited(escalation, awaited);
 	if (awaited->count)
 		return 0;
 	err = signal_everybody(escalation, signal);
-	awaited_list(escalation, awaited);
+	escalation_list_awaited(escalation, awaited);
 	return err;
 }
 

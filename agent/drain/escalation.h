@@ -51,7 +51,10 @@ int escalation_begin(struct escalation *escalation, int signal, enum signal_to t
 /* The same, for a first wave of one process. */
 int escalation_begin_with(struct escalation *escalation, const struct process *process, int signal);
 
-/* Lists the signalled processes that remain. Once there are none, it signals all the others. */
+/* Lists the signalled processes that remain, each with its signal. */
+void escalation_list_awaited(const struct escalation *escalation, struct process_list *awaited);
+
+/* The same. Once there are none, it signals all the others. */
 int escalation_advance(struct escalation *escalation, int signal, struct process_list *awaited);
 
 /* Signals the main processes of the program that was singled out. Returns false if none is left. */

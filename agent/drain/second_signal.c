@@ -10,6 +10,7 @@ static void signal_send(struct drain *drain, int signal)
 	if (!escalation_signal_again(&drain->escalation, signal))
 		return;
 	drain->report.second_signal = signal;
+	escalation_list_awaited(&drain->escalation, &drain->report.awaited);
 	drain->report.cuts_work |= sample_has_known_work(target_snapshot(drain->target));
 	accounting_doubt(drain, target_snapshot(drain->target));
 	drain_emit(drain, EVENT_SIGNALLED_AGAIN);

@@ -124,8 +124,13 @@ static void grace_period_begin(struct drain *drain, int signal, enum drain_state
 		container_warn_of_restart(drain, is_delegated);
 	drain->report.cuts_work |= drain->report.timed_out || sampling_found_work(drain);
 	drain->report.by_systemd = next == DRAIN_DELEGATED;
-	vector_each(process, &drain->escalation.signalled)
+	vector_each(process, &drain->escalation.signalled) {
+		/* A wave that somebody else has sent was recorded with no signal. */
+		if (!process->signal)
+			process->signal =
+				escalation_signal_for(&drain->escalation, process, signal);
 		vector_append(&drain->report.awaited, *process);
+	}
 	drain_emit(drain, EVENT_SIGNALLED);
 	failures_report(drain);
 }

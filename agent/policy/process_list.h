@@ -19,7 +19,7 @@ struct process {
 	/* These pipe inodes are read only if a caller of ebbtide is in the list. 0 means none. */
 	uint64_t input_pipe;
 	uint64_t output_pipes[2];
-	int signal; /* 0, or the latest signal that we sent it, in a list of signalled processes */
+	int signal; /* 0, or the latest signal that it got, in a list of signalled processes */
 	bool is_shell;
 	bool spared;
 	bool reads_report;

@@ -32,12 +32,17 @@ static struct string left_string(uint64_t left_ns)
 }
 
 /* A profile's signal goes only to its program, so the awaited processes may have had several. */
+static int signal_of(const struct drain_report *report, const struct process *process)
+{
+	return process->signal ?: report->signal;
+}
+
 static struct string awaited_string(const struct drain_report *report, int signal)
 {
 	AUTO(process_list_free) struct process_list processes = {};
 
 	vector_each(process, &report->awaited)
-		if ((process->signal ?: report->signal) == signal)
+		if (signal_of(report, process) == signal)
 			vector_append(&processes, *process);
 	return processes.count ? process_list_string(&processes) : (struct string){};
 }
@@ -128,6 +133,19 @@ static void write_signalled(FILE *line, const struct drain_report *report)
 		fprintf(line, ", cutting %s", work_string(&report->seen).text);
 }
 
+static void write_killed(FILE *line, const struct drain_report *report)
+{
+	int signal = report->awaited.count ? signal_of(report, &report->awaited.items[0]) :
+					     report->signal;
+	bool is_common = true;
+
+	vector_each(process, &report->awaited)
+		is_common &= signal_of(report, process) == signal;
+	fprintf(line, "%s was not enough: killing %s",
+		is_common ? signal_name(signal).text : "the stop signal",
+		process_list_string(&report->killed).text);
+}
+
 char *plain_event(enum drain_event event, const struct drain_report *report)
 {
 	AUTO_FREE char *raw = NULL;
@@ -151,8 +169,7 @@ char *plain_event(enum drain_event event, const struct drain_report *report)
 			signal_name(report->signal).text, signal_name(report->second_signal).text,
 			report->profile.text);
 	else if (event == EVENT_KILLED)
-		fprintf(line, "%s was not enough: killing %s", signal_name(report->signal).text,
-			process_list_string(&report->killed).text);
+		write_killed(line, report);
 	else
 		write_progress(line, report);
 	fclose(line);

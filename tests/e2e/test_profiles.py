@@ -66,16 +66,30 @@ def test_signal_passes_a_wrapper_and_what_runs_beside_the_program_gets_term(box)
     assert "profile:    pgbouncer" in agent.stdout and signals(box, "pgbouncer") == ["INT"]
 
 
-def test_progress_names_the_signal_that_each_process_got(box):
+def program_and_helper(box):
+    """Both outlive their signals, which differ. Returns them, and the options of their stop."""
     helper = box.shell("trap '' TERM; echo; exec sleep 1d")
     program = box.shell(f"exec {stand_in(box, 'pgbouncer')} USR1")
     profile = write(box, "mine.yaml", "program: pgbouncer\nsignal: INT\nsignal-to: all\n")
-    stop = drain(box, "stop", "--now", "--profile", profile)
-    stop.says(f"sent SIGINT to pgbouncer[{program.pid}], and SIGTERM to sleep[{helper.pid}]")
-    stop.is_held_by(f"for pgbouncer[{program.pid}] to exit on SIGINT, and sleep[{helper.pid}] to exit on SIGTERM")
+    return program, helper, ("--now", "--profile", profile)
+
+
+def test_progress_names_the_signal_that_each_process_got(box):
+    program, helper, options = program_and_helper(box)
+    sent = f"sent SIGINT to pgbouncer[{program.pid}], and SIGTERM to sleep[{helper.pid}]"
+    first = drain(box, "stop", *options).says(sent)
+    first.is_held_by(f"for pgbouncer[{program.pid}] to exit on SIGINT, and sleep[{helper.pid}] to exit on SIGTERM")
+    second = Agent(box, "stop", "--cgroup", box.target.path, *options).says("joined")
+    first.process.kill()
+    second.says(f"an earlier drain has {sent}")
     program.send_signal(signal.SIGUSR1)
-    stop.is_held_by(f": for sleep[{helper.pid}] to exit on SIGTERM")
+    second.is_held_by(f": for sleep[{helper.pid}] to exit on SIGTERM")
     assert signals(box, "pgbouncer") == ["INT", "USR1"] and helper.poll() is None
+
+
+def test_kill_names_no_signal_that_a_killed_process_did_not_get(box):
+    *_, options = program_and_helper(box)
+    drain(box, "stop", *options, "--kill-after", "100ms").says("the stop signal was not enough: killing").exits(3)
 
 
 def test_target_with_two_programs_has_no_profile(box):

@@ -39,6 +39,16 @@ TEST(progress_names_the_oldest_request)
 				  "oldest 10.0.0.7:51234 -> :8080 for 7.1s");
 }
 
+TEST(a_kill_names_the_signal_that_was_outlived)
+{
+	struct process helper = { .pid = 42, .comm = "tail", .signal = SIGTERM };
+	struct process_list left = { .items = &helper, .count = 1 };
+	struct drain_report report = { .signal = SIGINT, .awaited = left, .killed = left };
+	AUTO_FREE char *line = plain_event(EVENT_KILLED, &report);
+
+	assert_string_equal(line, "SIGTERM was not enough: killing tail[42]");
+}
+
 TEST(an_ending_has_the_promised_keys)
 {
 	struct drain_report report = two_requests();
@@ -135,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(progress_names_the_oldest_request),
+		cmocka_unit_test(a_kill_names_the_signal_that_was_outlived),
 		cmocka_unit_test(an_ending_has_the_promised_keys),
 		cmocka_unit_test(text_and_json_status_tell_the_same_counts),
 		cmocka_unit_test(every_kind_of_blocker_is_described),
