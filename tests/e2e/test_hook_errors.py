@@ -240,7 +240,8 @@ def peak_kb(agent):
 
 
 def test_no_part_of_a_request_that_never_ends_is_kept(node, pod):
-    agent = node.serve()
+    # A hook with a Content-Length may begin a drain, and loading that drain's TLS probes takes 13 MB for a moment.
+    agent = node.serve("--tls", "off")
     Path(f"/proc/{agent.process.pid}/clear_refs").write_text("5")
     before_kb = peak_kb(agent)
     line = b"GET /drain HTTP/1.1\r\n"
