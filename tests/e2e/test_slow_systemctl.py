@@ -95,10 +95,17 @@ def test_work_that_begins_while_systemd_is_asked_is_waited_for(box, unit):
     assert (len(unit.calls("queue")), len(unit.calls("stop"))) == (1, 1)
 
 
+def stop_that_hangs_in_queue(unit):
+    unit.allow("show", "stop")
+    stop = unit.stop()
+    # A slow `systemctl show` gives the same line of progress, before the seal.
+    unit.is_called("queue")
+    return stop.is_held_by("for systemctl to answer")
+
+
 def test_request_that_systemd_cuts_after_the_seal_has_lapsed_is_reported(box, unit):
     client = Client().get()
-    unit.allow("show", "stop")
-    stop = unit.stop().is_held_by("for systemctl to answer")
+    stop = stop_that_hangs_in_queue(unit)
     client.send("/hold")
     until(lambda: services.held_count(box) == 1, "the request to reach the handler")
     unit.allow("queue")
@@ -107,8 +114,7 @@ def test_request_that_systemd_cuts_after_the_seal_has_lapsed_is_reported(box, un
 
 def test_drain_signals_by_itself_if_systemctl_fails_but_waits_for_new_work_first(box, unit):
     client = Client().get()
-    unit.allow("show", "stop")
-    stop = unit.stop().is_held_by("for systemctl to answer")
+    stop = stop_that_hangs_in_queue(unit)
     client.send("/hold")
     until(lambda: services.held_count(box) == 1, "the request to reach the handler")
     unit.allow("queue", error="Failed to connect to bus")
